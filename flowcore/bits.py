@@ -1,0 +1,48 @@
+"""Bitsets of 64-bit words for numba. LLVM picks each processor's own instructions for the counts."""
+
+from typing import Any
+
+import numpy as np
+from numba import njit, types
+from numba.extending import intrinsic
+
+ZERO, ONE, FULL = np.uint64(0), np.uint64(1), np.uint64(2**64 - 1)
+
+
+@intrinsic
+def popcount(typing_context: Any, word: Any = None) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.uint64), generate
+
+
+@intrinsic
+def lowest_bit(typing_context: Any, word: Any = None) -> Any:
+    """The position of the lowest set bit; 64 for an empty word."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(types.boolean, False))
+
+    return types.int64(types.uint64), generate
+
+
+@njit(inline="always")
+def words_for(bits: int) -> int:
+    return (bits + 63) >> 6
+
+
+@njit(inline="always")
+def bit(position: int) -> np.uint64:
+    """The mask of a position within its word."""
+    return ONE << np.uint64(position & 63)
+
+
+@njit(inline="always")
+def has_bit(bitsets: np.ndarray, row: int, position: int) -> bool:
+    return bitsets[row, position >> 6] & bit(position) != ZERO
+
+
+@njit(inline="always")
+def flip_bit(bitsets: np.ndarray, row: int, position: int) -> None:
+    bitsets[row, position >> 6] ^= bit(position)

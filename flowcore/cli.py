@@ -1,0 +1,78 @@
+"""Command lines built from settings, and the exit statuses that every command shares."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn, get_origin
+
+from pydantic.fields import FieldInfo
+
+from flowcore.errors import RunError, UserError, first_line
+from flowcore.settings import Settings
+
+FAILED, USER_MISTAKE, INTERRUPTED, BROKEN_PIPE = 1, 2, 130, 141
+
+
+@dataclass(frozen=True)
+class Command:
+    """`action` takes the options as keywords; whatever it returns is printed."""
+
+    name: str
+    help: str
+    settings: type[Settings]
+    action: Callable[..., object]
+    positional: str | None = None
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{message}; see `{self.prog} --help`")
+
+
+def _add_option(parser: argparse.ArgumentParser, name: str, field: FieldInfo) -> None:
+    flag, text = "--" + name.replace("_", "-"), field.description or ""
+    if field.annotation is bool:
+        parser.add_argument(flag, action="store_true", default=None, help=text)
+        return
+    repeats = get_origin(field.annotation) is list
+    if not field.is_required() and field.default not in (None, []):
+        text += f" (default: {', '.join(map(str, field.default)) if repeats else field.default})"
+    parser.add_argument(flag, action="append" if repeats else "store", metavar=field.title or "N", help=text)
+
+
+def _parser(program: str, description: str, commands: Sequence[Command]) -> _Parser:
+    parser = _Parser(prog=program, description=description)
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for command in commands:
+        subparser = subparsers.add_parser(command.name, help=command.help, description=command.help)
+        subparser.set_defaults(action=command.action)
+        # A setting without a description is for job files and Python only.
+        for name, field in command.settings.model_fields.items():
+            if name == command.positional:
+                subparser.add_argument(name, nargs="?", metavar=name.upper(), help=field.description)
+            elif field.description:
+                _add_option(subparser, name, field)
+        subparser.add_argument("--config", metavar="FILE", help="YAML file of these settings; options override it")
+    return parser
+
+
+def run_program(program: str, description: str, commands: Sequence[Command], argv: Sequence[str] | None) -> int:
+    """Run the command that `argv` names and return the exit status."""
+    try:
+        options: dict[str, Any] = vars(_parser(program, description, commands).parse_args(argv))
+        if (summary := options.pop("action")(**options)) is not None:
+            print(summary, flush=True)
+        return 0
+    except UserError as error:
+        message, status = " ".join(str(error).splitlines()), USER_MISTAKE
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python reports it again at exit
+        return BROKEN_PIPE
+    except (RunError, OSError) as error:
+        message, status = first_line(error), FAILED
+    except KeyboardInterrupt:
+        message, status = "interrupted; the same command resumes from any finished shards", INTERRUPTED
+    print(f"{program}: {message}", file=sys.stderr)
+    return status

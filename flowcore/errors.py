@@ -1,0 +1,31 @@
+"""The errors that the commands show as one line."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class UserError(ValueError):
+    """A mistake that the user can mend. The message names the file, the place and the mend."""
+
+
+class RunError(RuntimeError):
+    """A run that stopped before its end. Its finished shards are kept."""
+
+
+def shown(value: object, width: int = 60) -> str:
+    """A user's value, quoted and short enough for a one-line message."""
+    text = str(value)
+    return repr(text if len(text) <= width else text[: width - 3] + "...")
+
+
+def choices(name: str, known: Iterable[str], most: int = 16) -> str:
+    """The end of a message about an unknown name: the nearest known one, or the list."""
+    known = list(known)
+    if nearest := get_close_matches(name, known, n=1):
+        return f"did you mean {shown(nearest[0])}?"
+    return "choose from " + ", ".join(map(shown, known[:most])) + (", ..." if len(known) > most else "")
+
+
+def first_line(error: BaseException) -> str:
+    """Another library's error, cut down to fit inside ours."""
+    return (str(error).strip() or type(error).__name__).splitlines()[0]

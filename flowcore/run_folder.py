@@ -1,0 +1,175 @@
+"""A run's folder: its lock, its shards, its result files and `run.json`."""
+
+import io
+import json
+import platform
+import time
+import traceback
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from filelock import FileLock, Timeout
+
+from flowcore.errors import RunError, UserError
+from flowcore.location import UNFINISHED, Location, PathLike
+from flowcore.ray_session import ray_session
+from flowcore.settings import Settings
+from flowcore.shards import Shards, digest, write_parquet
+
+FORMAT_VERSION = 1
+RECORD, REPORT, LOG, SHARDS = "run.json", "report.html", "ray.log", "shards"
+_LIBRARIES = ("shapeflow", "ray", "numpy", "numba", "pyarrow", "torch", "scikit-learn", "sentence-transformers", "gensim")
+
+
+def read_record(folder: Location) -> dict[str, Any] | None:
+    """The folder's `run.json`, if it has one of ours."""
+    if not (folder / RECORD).is_file():
+        return None
+    try:
+        record = json.loads((folder / RECORD).read_bytes())
+    except ValueError:
+        return None
+    if not isinstance(record, dict) or record.get("product") != "shapeflow":
+        return None
+    if record["format_version"] > FORMAT_VERSION:
+        raise UserError(f"{folder / RECORD}: written by a newer shapeflow; upgrade, or choose another folder")
+    return record
+
+
+class RunFolder:
+    """An open run. Get one from `open_run`."""
+
+    def __init__(self, folder: Location, record: dict[str, Any], cleanup: ExitStack) -> None:
+        self.folder = folder
+        self.seconds: dict[str, float] = record["seconds"]
+        self.computed: dict[str, int] = record["computed"]
+        self.log = io.StringIO()
+        self._record = record
+        self._cleanup = cleanup
+        self._written: set[str] = set()
+        self._has_ray = False
+
+    def start_ray(self) -> None:
+        """Make sure that Ray runs until the run ends. A run with nothing left to do never starts it."""
+        if not self._has_ray:
+            with self.stage("start Ray"):
+                self._cleanup.enter_context(ray_session(self.log))
+            self._has_ray = True
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        """Add the time spent here, less that of any stage inside, to the stage's total."""
+        start, counted = time.perf_counter(), sum(self.seconds.values())
+        yield
+        inner = sum(self.seconds.values()) - counted
+        self.seconds[name] = self.seconds.get(name, 0) + time.perf_counter() - start - inner
+
+    def shards(self, stage: str, *settings: object) -> Shards:
+        """Where a stage keeps its work, given everything but the input that shapes it."""
+        return Shards(self.folder / SHARDS / f"{stage}-{digest(*settings)[:16]}")
+
+    @property
+    def scratch(self) -> Location:
+        return self.folder / SHARDS / "scratch"
+
+    def result(self, name: str) -> Location:
+        """Where to write one of the results that the run declared."""
+        self._written.add(name)
+        return self.folder / name
+
+    def write_table(self, name: str, table: pa.Table) -> None:
+        write_parquet(self.result(name), table)
+
+    def write_report(self, html: str) -> None:
+        self.result(REPORT).write_bytes(html.encode())
+
+    def note(self, **facts: Any) -> None:
+        """Add to `run.json`."""
+        self._record.update(facts)
+        (self.folder / RECORD).write_bytes(json.dumps(self._record, indent=1).encode())
+
+    def count(self, **work: int) -> None:
+        """Add to the tally, in `run.json`, of the work that this run did and did not find done."""
+        for name, amount in work.items():
+            self.computed[name] = self.computed.get(name, 0) + amount
+
+    def _finish(self) -> None:
+        for outdated in set(self._record["files"]) - self._written:
+            (self.folder / outdated).delete()
+        self.note(status="finished", files=sorted(self._written))
+
+
+def _check_ownership(folder: Location, flow: str, results: Collection[str]) -> list[str]:
+    """The results of an earlier run here. Nobody else's file may stand where this run will write."""
+    if folder.is_file():
+        raise UserError(f"{folder}: is a file; give a folder to write to")
+    earlier = read_record(folder)
+    if earlier and earlier["command"].split()[0] != flow:
+        raise UserError(f"{folder}: holds a run of `{earlier['command']}`; choose another folder")
+    # The record is only a file, so it is not trusted to name anything outside the folder.
+    ours = [name for name in earlier["files"] if name == Path(name).name and name.strip(".")] if earlier else []
+    for name in sorted({*results} - {*ours} if earlier else {*results, RECORD, LOG, SHARDS}):
+        if (folder / name).is_file() or (folder / name).is_folder():
+            raise UserError(f"{folder}: holds a `{name}` that no run wrote; move it, or choose another folder")
+    return ours
+
+
+@contextmanager
+def _locked(folder: Location) -> Iterator[None]:
+    if not folder.is_local:
+        yield
+        return
+    lock = FileLock(f"{folder.path}/.lock")
+    try:
+        Path(folder.path).mkdir(parents=True, exist_ok=True)
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise UserError(f"{folder}: another run is using it; wait for that one, or choose another folder") from None
+    except OSError as error:
+        raise UserError(f"{folder}: cannot write there ({error.strerror}); choose another folder") from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _public(value: Any) -> Any:
+    """A setting as it may be stored: a URI loses its credentials."""
+    return str(Location.of(value)) if isinstance(value, str) and "://" in value else value
+
+
+@contextmanager
+def open_run(out: PathLike, command: str, settings: Settings, results: Collection[str]) -> Iterator[RunFolder]:
+    """Open or resume the run of `command` in `out`, which will write the files named in `results`."""
+    folder = Location.of(out)
+    earlier_results = _check_ownership(folder, command.split()[0], results)
+    record = {
+        "product": "shapeflow",
+        "format_version": FORMAT_VERSION,
+        "command": command,
+        "settings": {name: _public(value) for name, value in settings.model_dump(mode="json").items()},
+        "seed": getattr(settings, "seed", None),
+        "versions": {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
+        "seconds": {},
+        "computed": {},
+        "files": sorted({*earlier_results, *results}),
+    }
+    with _locked(folder), ExitStack() as cleanup:
+        run = RunFolder(folder, record, cleanup)
+        run.note(status="unfinished")
+        for name in (folder / SHARDS).files(recursive=True):
+            if name.endswith(UNFINISHED):
+                (folder / SHARDS / name).delete()
+        try:
+            yield run
+        except RunError as error:
+            run.log.write(traceback.format_exc())
+            raise RunError(f"{error} (details are in {folder / LOG})") from error
+        finally:
+            if run.log.tell():
+                (folder / LOG).write_bytes(run.log.getvalue().encode(errors="replace"))
+        run._finish()

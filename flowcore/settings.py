@@ -1,0 +1,71 @@
+"""A command's settings. Each has one name, as an option, a keyword and a key of a job file."""
+
+import os
+from collections.abc import Mapping
+from typing import Annotated, Any, Self, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from flowcore.errors import UserError, choices, shown
+
+T = TypeVar("T")
+
+
+def _as_list(value: Any) -> Any:
+    values = list(value) if isinstance(value, list | tuple) else [value]
+    return [item for position, item in enumerate(values) if item not in values[:position]]
+
+
+Several = Annotated[list[T], BeforeValidator(_as_list)]
+"""One value or a list of them, without repeats; on the command line, an option that can be repeated."""
+
+Where = Annotated[str, BeforeValidator(lambda value: os.fspath(value) if isinstance(value, os.PathLike) else value)]
+"""A path or a URI."""
+
+
+def _read_job_file(path: str | os.PathLike[str]) -> dict[str, Any]:
+    import yaml
+
+    from flowcore.location import Location
+
+    file = Location.of(path)
+    try:
+        values = yaml.safe_load(file.read_text()) or {}
+    except yaml.YAMLError as error:
+        place = f", line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
+        raise UserError(f"{file}{place}: not YAML ({getattr(error, 'problem', 'unreadable')})") from error
+    if not isinstance(values, dict):
+        raise UserError(f"{file}: expected lines such as `seed: 0`")
+    return {str(key).replace("-", "_"): value for key, value in values.items()}
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def load(cls, config: str | os.PathLike[str] | None = None, **given: Any) -> Self:
+        """The job file's settings, overridden by those given that are not None."""
+        given = {name: value for name, value in given.items() if value is not None}
+        stored = _read_job_file(config) if config else {}
+        try:
+            return cls(**stored | given)
+        except ValidationError as error:
+            # A misspelt key is also the cause of a missing one, so it is the one to report.
+            problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+            in_file = bool(problem["loc"]) and problem["loc"][0] in stored.keys() - given.keys()
+            raise UserError((f"{config}: " if in_file else "") + cls._explain(problem)) from None
+
+    @classmethod
+    def _explain(cls, problem: Mapping[str, Any]) -> str:
+        path = [part for part in problem["loc"] if isinstance(part, str)]
+        name = ".".join(path)
+        if problem["type"] == "extra_forbidden":
+            section: Any = cls
+            for part in path[:-1]:
+                section = section.model_fields[part].annotation
+            return f"unknown setting {shown(name)}; {choices(path[-1], section.model_fields)}"
+        if problem["type"] == "missing":
+            return f"`{name}` is missing; give it with the command or in the --config file"
+        if problem["type"] == "value_error":
+            return str(problem["ctx"]["error"])
+        return f"`{name}` is {shown(problem['input'])}: {problem['msg'][0].lower()}{problem['msg'][1:]}"

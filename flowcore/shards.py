@@ -1,0 +1,82 @@
+"""Finished work, kept as Parquet rows that are keyed by their input's content."""
+
+import hashlib
+import json
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from flowcore.location import Location
+
+
+def digest(*parts: object) -> str:
+    """A name for some content: arrays, bytes, and anything that JSON can hold."""
+    state = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            content = f"{part.dtype.str}{part.shape}".encode() + part.tobytes()
+        else:
+            content = part if isinstance(part, bytes) else json.dumps(part, sort_keys=True).encode()
+        state.update(len(content).to_bytes(8, "little"))
+        state.update(content)
+    return state.hexdigest()[:32]
+
+
+def write_parquet(file: Location, table: pa.Table) -> None:
+    sink = pa.BufferOutputStream()
+    pq.write_table(table, sink, compression="zstd", use_dictionary=False)
+    file.write_bytes(sink.getvalue())
+
+
+def read_parquet(file: Location, columns: list[str] | None = None) -> pa.Table:
+    with file.filesystem.open_input_file(file.path) as source:
+        return pq.ParquetFile(source).read(columns, use_threads=False)
+
+
+@dataclass(frozen=True)
+class Shards:
+    """One stage's results under one choice of settings. Every row has a `key`.
+
+    Work is looked up by key and not by shard, so how it was batched never matters.
+    """
+
+    folder: Location
+
+    def write(self, table: pa.Table) -> str:
+        name = digest(table["key"].to_pylist()) + ".parquet"
+        write_parquet(self.folder / name, table)
+        return name
+
+    def read(self, name: str, keys: Collection[str]) -> pa.Table:
+        table = read_parquet(self.folder / name)
+        return table.filter(pc.is_in(table["key"], pa.array(list(keys), pa.string())))
+
+    def locate(self, keys: Collection[str]) -> dict[str, list[str]]:
+        """For each shard that has some of `keys`, those keys; a key is listed once. Broken shards are removed."""
+        wanted = set(keys)
+        found = {}
+        for name in self.folder.files():
+            if not name.endswith(".parquet"):
+                continue
+            try:
+                stored = read_parquet(self.folder / name, ["key"])["key"].to_pylist()
+            except pa.ArrowInvalid:
+                (self.folder / name).delete()
+                continue
+            if held := [key for key in dict.fromkeys(stored) if key in wanted]:
+                found[name] = held
+                wanted.difference_update(held)
+        return found
+
+    def missing(self, keys: Collection[str]) -> list[str]:
+        done = {key for held in self.locate(keys).values() for key in held}
+        return [key for key in dict.fromkeys(keys) if key not in done]
+
+    def tables(self, keys: Collection[str]) -> Iterator[pa.Table]:
+        """The rows of `keys`, a shard at a time."""
+        for name, held in self.locate(keys).items():
+            yield self.read(name, held)

@@ -1,0 +1,66 @@
+"""Run a grid of trials with Ray Tune."""
+
+import uuid
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from flowcore.errors import RunError
+from flowcore.location import Location
+from flowcore.mapping import worker_failures
+from flowcore.ray_session import environment
+
+Trial = TypeVar("Trial")
+Shared = TypeVar("Shared")
+
+
+def run_trials(
+    work: Callable[[Trial, Shared], dict[str, float]],
+    trials: Sequence[Trial],
+    shared: Shared,
+    scratch: Location,
+    on_finish: Callable[[], object],
+) -> None:
+    """Call `work(trial, shared)` on one core each; it stores its results and returns its metrics.
+
+    Tune's own records are pickles, so they go to `scratch` and are removed: resuming is the caller's job.
+    """
+    from ray import tune
+
+    def trainable(config: dict[str, int], trials: Sequence[Trial], shared: Shared) -> dict[str, float]:
+        with threadpool_limits(1):
+            return work(trials[config["trial"]], shared)
+
+    class Progress(tune.Callback):
+        def on_trial_complete(self, *args: Any, **info: Any) -> None:
+            on_finish()
+
+        def __reduce__(self) -> tuple[type, tuple[()]]:
+            return tune.Callback, ()  # Tune pickles its callbacks, and a progress bar does not pickle
+
+    name = uuid.uuid4().hex
+    tuner = tune.Tuner(
+        tune.with_parameters(trainable, trials=trials, shared=shared),
+        param_space={"trial": tune.grid_search(list(range(len(trials))))},
+        tune_config=tune.TuneConfig(reuse_actors=True),
+        run_config=tune.RunConfig(
+            name=name,
+            storage_path=scratch.path,
+            storage_filesystem=scratch.filesystem,
+            verbose=0,
+            callbacks=[Progress()],
+            failure_config=tune.FailureConfig(max_failures=1),
+        ),
+    )
+    try:
+        # With its own handler, Tune would turn Ctrl-C into an early, successful return.
+        with environment(TUNE_DISABLE_SIGINT_HANDLER="1", TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1", RAY_AIR_NEW_OUTPUT="0"):
+            results = tuner.fit()
+        if results.errors:
+            with worker_failures():
+                raise results.errors[0]
+        if results.num_terminated < len(trials):
+            raise RunError(f"only {results.num_terminated} of {len(trials)} trials finished; run the command again")
+    finally:
+        scratch.delete()

@@ -1,0 +1,100 @@
+"""A sentence splitter for transcripts and prose.
+
+Transcripts glue paragraphs together (`the end.Next one`), which the common splitters leave whole.
+"""
+
+import re
+from collections.abc import Iterator
+
+from tdaflow.corpus.tags import without_tags
+
+_PARAGRAPH = re.compile(r"\n\s*\n|\r\s*\r")
+_FULL_STOPS = "。！？।؟"
+_CANDIDATE = re.compile(rf"""([.?!…{_FULL_STOPS}][.?!…]*)(["'”’»」)\]]*)( ?)""")
+_NEXT_WORD = re.compile(r"""["'“‘«„¿¡(\[$—–-]{0,3} ?(\w+)(\.?)""")
+_HAS_WORD = re.compile(r"[^\W_]")
+_DOTTED = re.compile(r"(?:[^\W\d_]{1,2}\.)+[^\W\d_]")
+_ADDRESS = re.compile(r"://|www\.|@")
+_OPENERS = "\"'“‘«„([—–-"
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# These lead up to something, so no sentence ends with them.
+_TITLES = _words(
+    "Mr Mrs Ms Messrs Mme Dr Drs Prof Rev Hon Gen Col Lt Sgt Capt Maj Adm Gov Sen Rep Pres Mt "
+    "mr mrs dr prof vs v e.g i.e E.g I.e cf viz"
+)
+_BEFORE_NUMBERS = _words("no nos vol p pp fig figs eq sec art ch ca approx jan feb mar apr jun jul aug sep sept oct nov dec")
+# These may also end a sentence; the next word decides.
+_ABBREVIATIONS = _words("etc inc ltd co corp jr sr st ave blvd dept univ al bros sq ft lb lbs oz esq approx")
+_SENTENCE_STARTERS = _words(
+    "A After All Also An And As At Because But For He Her Here His How However I If In It Its Let My Now On "
+    "Our She So That The Their Then There These They This Those To We Well What When Where Who Why Yet You"
+)
+
+
+def _ends_sentence(word: str, marks: str, closers: str, glued: bool, following: re.Match[str] | None) -> bool:
+    """Whether the marks after `word` end a sentence, given the word that follows."""
+    if marks[0] in _FULL_STOPS:
+        return True
+    if following is None:
+        return False
+    next_word, next_is_initial = following[1], len(following[1]) == 1 and bool(following[2])
+    if glued and (next_word[0].islower() or not word or _ADDRESS.search(word)):
+        return False
+    if marks != ".":
+        trails_off = marks[-1] in ".…"
+        return not (next_word[0].islower() and (trails_off or bool(closers)))
+    if word in _TITLES and not closers:
+        return False
+    if next_word[0].isdigit() and not closers:
+        if word.lower() in _BEFORE_NUMBERS or (glued and word[-1].isdigit()):
+            return False
+    if (len(word) == 1 and word.isalpha()) or word.lower() in _ABBREVIATIONS or _DOTTED.fullmatch(word):
+        return next_word in _SENTENCE_STARTERS and not next_is_initial
+    if glued:
+        return not next_is_initial and not (word.isupper() and len(next_word) > 2 and next_word.isupper())
+    return not (next_word[0].islower() and closers)
+
+
+def _opens_quotation(paragraph: str, quote: int, sentence_starts: set[int]) -> bool:
+    """Whether the straight quote in `end."Next` belongs to the next sentence: none is open before it."""
+    earlier = paragraph.rfind('"', 0, quote)
+    return earlier < 0 or not (earlier in sentence_starts or paragraph[earlier - 1] in " (—")
+
+
+def _split_paragraph(paragraph: str) -> Iterator[str]:
+    start = 0
+    starts = {0}
+    for match in _CANDIDATE.finditer(paragraph):
+        marks, closers, space = match.groups()
+        stop, end = match.span()
+        window = max(start, stop - 80)
+        word = paragraph[max(paragraph.rfind(" ", window, stop) + 1, window) : stop].lstrip(_OPENERS)
+        if marks == "." and word.isdigit() and len(word) == stop - start <= 2:
+            continue  # the number of a list's item
+        if _ends_sentence(word.rpartition("—")[2], marks, closers, not space, _NEXT_WORD.match(paragraph, end)):
+            glued_quote = not space and closers.endswith('"')
+            if glued_quote and (closers.endswith('""') or _opens_quotation(paragraph, end - 1, starts)):
+                end -= 1
+            yield paragraph[start:end].rstrip()
+            start = end
+            starts.add(start)
+    yield paragraph[start:]
+
+
+def split_sentences(text: str) -> list[str]:
+    """The sentences of a text, without stage tags such as (Laughter).
+
+    A blank line ends a sentence. A single line break does so only in a text with no punctuation.
+
+    >>> split_sentences("How are you?(Laughter)Dr. Who is here.Next one.")
+    ['How are you?', 'Dr. Who is here.', 'Next one.']
+    """
+    text = without_tags(text)
+    paragraphs = _PARAGRAPH.split(text.replace("\r\n", "\n")) if _CANDIDATE.search(text) else text.splitlines()
+    pieces = (piece for paragraph in paragraphs for piece in _split_paragraph(" ".join(paragraph.split())))
+    return [piece for piece in pieces if _HAS_WORD.search(piece)]

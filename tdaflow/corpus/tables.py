@@ -1,0 +1,120 @@
+"""Tables of text cells from CSV, TSV, JSON Lines and Parquet files."""
+
+import json
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from flowcore import delimited
+from flowcore.errors import UserError, first_line
+from flowcore.location import Location
+
+
+@dataclass
+class Table:
+    columns: list[str]
+    rows: list[dict[str, str]]
+
+
+def _cell(value: object) -> str:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, list):  # a text given as its paragraphs or sentences
+        return "\n\n".join(map(_cell, value))
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def _find_header(text: str, key_column: str) -> tuple[str, int]:
+    """The separator and the line under which `key_column` is a header; failing that, the likeliest."""
+    wanted = delimited.plain_name(key_column)
+    candidates = [
+        (wanted in map(delimited.plain_name, row.cells), row, separator)
+        for separator in delimited.SEPARATORS
+        for row in delimited.leading_rows(text, separator)
+    ]
+    if not candidates:
+        return ",", 1
+
+    def rank(candidate: tuple[bool, delimited.Row, str]) -> tuple[bool, bool, int, int]:
+        has_key, row, _ = candidate
+        width = sum(bool(cell.strip()) for cell in row.cells)
+        return has_key, has_key and width > 1, -row.line, width
+
+    _, header, separator = max(candidates, key=rank)
+    return separator, header.line
+
+
+def _read_delimited(file: Location, key_column: str) -> Table:
+    text = file.read_text()
+    separator, header_line = _find_header(text, key_column)
+    try:
+        rows = list(delimited.rows(text, separator, file))
+    except UserError:
+        if separator != "\t":
+            raise
+        # Plain TSV has no quoting, so a text may well open with a quotation.
+        rows = list(delimited.rows(text, separator, file, quotes=False))
+    rows = [row for row in rows if row.line >= header_line]
+    if not rows:
+        raise UserError(f"{file}: the file is empty")
+    header = [cell.strip() for cell in rows[0].cells]
+    body = [row for row in rows[1:] if row.cells != rows[0].cells]  # joined files repeat their header
+    for line, cells in body:
+        if any(map(str.strip, cells[len(header) :])):
+            raise UserError(
+                f"{file}, line {line}: {len(cells)} cells under {len(header)} headers; "
+                f"put quotes round any cell that holds {separator!r}"
+            )
+    padding = [""] * len(header)
+    named_rows = [dict(zip(header, row.cells + padding, strict=False)) for row in body]
+    return Table([name for name in header if name], named_rows)
+
+
+def _read_json_lines(file: Location, key_column: str) -> Table:
+    rows = []
+    for line, text in enumerate(file.read_text().split("\n"), 1):
+        if not text.strip():
+            continue
+        try:
+            row = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise UserError(f"{file}, line {line}: not JSON; write one whole object on each line") from error
+        if not isinstance(row, dict):
+            raise UserError(f'{file}, line {line}: expected an object such as {{"{key_column}": "..."}}')
+        rows.append({name: _cell(value) for name, value in row.items()})
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    return Table(columns, [dict.fromkeys(columns, "") | row for row in rows])
+
+
+def _read_parquet(file: Location, key_column: str) -> Table:
+    try:
+        table = pq.ParquetFile(pa.BufferReader(file.read_bytes())).read()
+    except (pa.ArrowException, OSError) as error:
+        raise UserError(f"{file}: not a whole Parquet file ({first_line(error)})") from error
+    rows = [{name: _cell(value) for name, value in row.items()} for row in table.to_pylist()]
+    return Table(table.column_names, rows)
+
+
+READERS: dict[str, Callable[[Location, str], Table]] = {
+    ".csv": _read_delimited,
+    ".tsv": _read_delimited,
+    ".jsonl": _read_json_lines,
+    ".ndjson": _read_json_lines,
+    ".parquet": _read_parquet,
+}
+
+
+def read_table(file: Location, key_column: str) -> Table:
+    """Read a table that should have `key_column`, which is how its header is told from a title above it."""
+    if file.suffix not in READERS:
+        raise UserError(f"{file}: unknown kind of table; save it as one of {', '.join(READERS)}")
+    return READERS[file.suffix](file, key_column)
+
+
+def table_in(folder: Location, stem: str) -> Location | None:
+    """The table called `stem` in a folder, in whichever format it was saved."""
+    files = [folder / name for name in folder.files() if name.lower().partition(".")[0] == stem]
+    return next((file for file in files if file.suffix in READERS), None)

@@ -1,0 +1,57 @@
+"""Any sentence-transformers model, in batches that need no padding."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+import transformers
+from sentence_transformers import SentenceTransformer
+
+from flowcore.errors import UserError, first_line
+from tdaflow.encoders.base import Encoder
+from tdaflow.encoders.packed_linear import pack_linear_layers
+
+_CPU_TOKENS_PER_THREAD, _GPU_TOKENS = 1024, 32_768
+
+
+def _batches(lengths: np.ndarray, tokens: int) -> Iterator[np.ndarray]:
+    """Sentences of one length, about `tokens` tokens at a time."""
+    for length in np.unique(lengths):
+        rows = np.flatnonzero(lengths == length)
+        yield from np.array_split(rows, int(np.clip(round(len(rows) * length / tokens), 1, len(rows))))
+
+
+class SentenceTransformerEncoder(Encoder):
+    def __init__(self, name: str, revision: str | None, device: str | None) -> None:
+        transformers.logging.disable_progress_bar()
+        try:
+            self._model = SentenceTransformer(name, revision=revision, device=device)
+        except (OSError, ValueError) as error:
+            raise UserError(f"encoder {name}: cannot be loaded: {first_line(error)}") from error
+        self._on_cpu = self._model.device.type == "cpu"
+        self._backbone = getattr(self._model[0], "auto_model", None)
+        if self._on_cpu and self._backbone is not None:
+            pack_linear_layers(self._backbone)
+
+    def _token_counts(self, sentences: list[str]) -> np.ndarray:
+        prompt = self._model.prompts.get(self._model.default_prompt_name) or ""
+        tokens = self._model.tokenizer(
+            [prompt + sentence for sentence in sentences],
+            return_attention_mask=False,
+            return_token_type_ids=False,
+            verbose=False,
+        )
+        return np.array([len(ids) for ids in tokens["input_ids"]])
+
+    def _embed(self, sentences: list[str]) -> np.ndarray:
+        vectors = self._model.encode(sentences, batch_size=len(sentences), show_progress_bar=False)
+        return np.asarray(vectors, np.float32)
+
+    def _encode_distinct(self, sentences: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        if self._backbone is None:  # a model of static word vectors neither pads nor cuts
+            return self._embed(sentences), np.zeros(len(sentences), bool)
+        counts, limit = self._token_counts(sentences), self._model.max_seq_length
+        tokens = _CPU_TOKENS_PER_THREAD * torch.get_num_threads() if self._on_cpu else _GPU_TOKENS
+        batches = list(_batches(np.minimum(counts, limit), tokens))
+        vectors = np.concatenate([self._embed([sentences[row] for row in rows]) for rows in batches])
+        return vectors[np.argsort(np.concatenate(batches))], counts > limit

@@ -1,0 +1,1 @@
+"""Cross-validated classifiers, with and without topology."""

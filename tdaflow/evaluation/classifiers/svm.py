@@ -1,0 +1,101 @@
+"""An RBF support vector machine, as scikit-learn's `SVC`, with one kernel matrix for all targets and all C.
+
+The solver is SMO with the second-order choice of Fan, Chen and Lin (JMLR 2005).
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numba import njit
+
+MOST_DOCUMENTS = 20_000
+_TOLERANCE = 1e-3  # libsvm's
+_FAR = np.float32(1e15)
+
+
+@njit(inline="always")
+def _ranked(value: np.float32, index: int) -> np.int64:
+    """An integer that sorts as a value that is not negative does, so that an argmax vectorises."""
+    return np.int64(np.float32(value).view(np.int32)) << 32 | index
+
+
+@njit(inline="always")
+def _steepest_rise(residual: np.ndarray, no_rise: np.ndarray, floor: float) -> int:
+    best = np.int64(0)
+    for t in range(len(residual)):
+        best = max(best, _ranked(residual[t] - floor - no_rise[t], t))
+    return best & 0xFFFFFFFF
+
+
+@njit(inline="always")
+def _best_partner(residual: np.ndarray, no_fall: np.ndarray, similarity: np.ndarray, top: float) -> tuple[int, float]:
+    """The point whose fall gains most, and the widest gap that is left."""
+    best, widest = np.int64(0), np.int32(0)
+    for t in range(len(residual)):
+        gap = np.float32(top - residual[t]) - no_fall[t]
+        curvature = max(np.float32(1) - similarity[t], np.float32(1e-7))
+        best = max(best, _ranked(gap * abs(gap) / curvature, t))
+        widest = max(widest, np.float32(gap).view(np.int32))
+    return best & 0xFFFFFFFF, np.int32(widest).view(np.float32)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _solve(kernel: np.ndarray, signs: np.ndarray, cost: float, weights: np.ndarray, residual: np.ndarray) -> float:
+    """Improve the signed dual `weights` in place and return the intercept.
+
+    Invariants: the weights sum to 0, each lies between 0 and `sign * cost`, and
+    `residual = signs - kernel @ weights`.
+    """
+    upper, lower = np.maximum(signs * cost, 0), np.minimum(signs * cost, 0)
+    no_rise, no_fall = _FAR * (weights >= upper), _FAR * (weights <= lower)
+    floor = residual.min() - 1
+    for _ in range(max(10_000_000, 100 * len(signs))):
+        i = _steepest_rise(residual, no_rise, floor)
+        j, widest = _best_partner(residual, no_fall, kernel[i], residual[i])
+        if widest < _TOLERANCE:
+            break
+        room_i, room_j = upper[i] - weights[i], weights[j] - lower[j]
+        step = min((residual[i] - residual[j]) / max(2 - 2 * kernel[i, j], 1e-12), room_i, room_j)
+        weights[i] = upper[i] if step == room_i else weights[i] + step
+        weights[j] = lower[j] if step == room_j else weights[j] - step
+        for t in (i, j):
+            no_rise[t], no_fall[t] = _FAR * (weights[t] >= upper[t]), _FAR * (weights[t] <= lower[t])
+        for t in range(len(residual)):
+            residual[t] -= step * (kernel[i, t] - kernel[j, t])
+        floor = min(residual[i], residual[j]) - 1  # one of the two can now rise
+    free = (no_rise == 0) & (no_fall == 0)
+    if free.any():
+        return residual[free].mean()
+    return (residual[no_rise == 0].max() + residual[no_fall == 0].min()) / 2
+
+
+def _rbf(left: np.ndarray, right: np.ndarray, gamma: float) -> np.ndarray:
+    kernel = left @ right.T
+    kernel *= 2 * gamma
+    kernel -= gamma * np.einsum("ij,ij->i", left, left)[:, None]
+    kernel -= gamma * np.einsum("ij,ij->i", right, right)
+    return np.exp(np.minimum(kernel, 0, out=kernel), out=kernel)
+
+
+def svm(train: np.ndarray, targets: np.ndarray, test: np.ndarray, seed: int, gamma: Sequence[float], c: Sequence[float]) -> np.ndarray:
+    """`gamma` is a multiple of scikit-learn's "scale"."""
+    scale = 1 / (train.shape[1] * float(train.var()) or 1)
+    decisions = np.empty((len(gamma), len(c), len(test), targets.shape[1]))
+    for g, multiple in enumerate(gamma):
+        kernel = _rbf(train, train, multiple * scale)
+        np.fill_diagonal(kernel, 1)
+        paths = np.empty((len(c), len(train), targets.shape[1]), np.float32)
+        intercepts = np.empty((len(c), 1, targets.shape[1]))
+        for column, target in enumerate(targets.T):
+            signs = np.where(target, 1.0, -1.0)
+            weights, residual = np.zeros(len(train)), signs.copy()
+            for k, cost in enumerate(c):
+                # The last solution, stretched to the new bounds, is a close start.
+                previous = c[max(k - 1, 0)]
+                weights = weights / previous * cost
+                residual = signs - (signs - residual) / previous * cost
+                intercepts[k, 0, column] = _solve(kernel, signs, float(cost), weights, residual)
+                paths[k, :, column] = weights
+        del kernel
+        decisions[g] = _rbf(test, train, multiple * scale) @ paths + intercepts
+    return decisions

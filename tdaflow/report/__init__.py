@@ -1,0 +1,1 @@
+"""What a run found, as a summary and as a page."""

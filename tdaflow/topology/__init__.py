@@ -1,0 +1,1 @@
+"""From clouds of points to persistence diagrams and images."""

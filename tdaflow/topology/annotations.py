@@ -1,0 +1,259 @@
+"""Rips persistence in degrees 0 and 1 over Z/2, by cohomology annotations.
+
+Only triangles that touch a live class are visited, the idea of RedZeD (Kapulkin and Kershaw,
+arXiv 2606.06310). An edge's annotation is the set of live classes whose cocycles hold it; an edge is
+active when that set is not empty. Invariant, after each edge: round every triangle, annotations cancel.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from flowcore.bits import ONE, ZERO, flip_bit, has_bit, lowest_bit, words_for
+from tdaflow.topology.edges import endpoints
+
+NEVER = -1
+_NONE = -1
+_EMPTY = 0  # the row that always holds the empty annotation
+_MOST_BYTES = 1 << 30
+
+
+class Pairs(NamedTuple):
+    """Positions in the sorted edges: of each merge of components, and each class's birth and death."""
+
+    merges: np.ndarray
+    births: np.ndarray
+    deaths: np.ndarray
+
+
+class _Cocycles(NamedTuple):
+    """Edges share rows of annotations, so that killing a class changes few rows."""
+
+    active: np.ndarray  # per point, the bitset of neighbours that it meets by an active edge
+    row_of: np.ndarray  # per pair of points, the row of its annotation; valid if the edge is active
+    classes_in: np.ndarray  # per row, a bitset of classes
+    rows_with: np.ndarray  # per class, a bitset of rows: the transpose
+    first_edge: np.ndarray  # per row, the head of its list of edges
+    next_edge: np.ndarray
+    free_rows: np.ndarray  # stacks, with their height in front
+    free_classes: np.ndarray
+    bar_of: np.ndarray  # per class, its place in the order of births
+    total: np.ndarray  # the sum of annotations round the triangle in hand
+
+
+@njit(inline="always")
+def _pop(stack: np.ndarray) -> int:
+    stack[0] -= 1
+    return stack[stack[0] + 1]
+
+
+@njit(inline="always")
+def _push(stack: np.ndarray, item: int) -> None:
+    stack[0] += 1
+    stack[stack[0]] = item
+
+
+@njit(cache=True)
+def _stack_of(first: int, stop: int) -> np.ndarray:
+    stack = np.arange(stop, first - 1, -1).astype(np.int32)
+    stack[0] = stop - first
+    return stack
+
+
+@njit(cache=True)
+def _no_cocycles(points: int, edges: int, classes: int, rows: int) -> _Cocycles:
+    return _Cocycles(
+        np.zeros((points, words_for(points)), np.uint64),
+        np.empty((points, points), np.int32),
+        np.zeros((rows, words_for(classes)), np.uint64),
+        np.zeros((classes, words_for(rows)), np.uint64),
+        np.full(rows, _NONE, np.int32),
+        np.empty(edges, np.int32),
+        _stack_of(_EMPTY + 1, rows),
+        _stack_of(0, classes),
+        np.empty(classes, np.int32),
+        np.zeros(words_for(classes), np.uint64),
+    )
+
+
+@njit(inline="always")
+def _join_components(parent: np.ndarray, u: int, v: int) -> bool:
+    while parent[u] != u:
+        parent[u] = u = parent[parent[u]]
+    while parent[v] != v:
+        parent[v] = v = parent[parent[v]]
+    parent[u] = v
+    return u != v
+
+
+@njit(inline="always")
+def _row(c: _Cocycles, u: int, v: int) -> int:
+    return c.row_of[u, v] if has_bit(c.active, u, v) else _EMPTY
+
+
+@njit(inline="always")
+def _activate(c: _Cocycles, position: int, u: int, v: int, row: int) -> None:
+    c.row_of[u, v] = c.row_of[v, u] = row
+    flip_bit(c.active, u, v)
+    flip_bit(c.active, v, u)
+    c.next_edge[position] = c.first_edge[row]
+    c.first_edge[row] = position
+
+
+@njit(inline="always")
+def _sum_rows(c: _Cocycles, first: int, second: int, third: int) -> bool:
+    """Put the rows' sum in `total`; False if they cancel."""
+    anything = ZERO
+    for k in range(len(c.total)):
+        c.total[k] = c.classes_in[first, k] ^ c.classes_in[second, k] ^ c.classes_in[third, k]
+        anything |= c.total[k]
+    return anything != ZERO
+
+
+@njit(inline="always")
+def _row_for_sum(c: _Cocycles, first: int, second: int) -> int:
+    if first == _EMPTY or second == _EMPTY:
+        return first + second
+    if first == second or not _sum_rows(c, first, second, _EMPTY):
+        return _EMPTY
+    row = _pop(c.free_rows)
+    for k in range(len(c.total)):
+        c.classes_in[row, k] = word = c.total[k]
+        while word:
+            flip_bit(c.rows_with, 64 * k + lowest_bit(word), row)
+            word &= word - ONE
+    return row
+
+
+@njit(inline="always")
+def _row_for_new_class(c: _Cocycles, bar: int) -> int:
+    born, row = _pop(c.free_classes), _pop(c.free_rows)
+    c.bar_of[born] = bar
+    flip_bit(c.classes_in, row, born)
+    flip_bit(c.rows_with, born, row)
+    return row
+
+
+@njit(inline="always")
+def _youngest_in_total(c: _Cocycles) -> int:
+    youngest = _NONE
+    for k in range(len(c.total)):
+        word = c.total[k]
+        while word:
+            candidate = 64 * k + lowest_bit(word)
+            if youngest == _NONE or c.bar_of[candidate] > c.bar_of[youngest]:
+                youngest = candidate
+            word &= word - ONE
+    return youngest
+
+
+@njit(inline="always")
+def _release_row(c: _Cocycles, edges: np.ndarray, row: int) -> None:
+    position = c.first_edge[row]
+    while position != _NONE:
+        u, v = endpoints(edges[position])
+        flip_bit(c.active, u, v)
+        flip_bit(c.active, v, u)
+        position = c.next_edge[position]
+    c.first_edge[row] = _NONE
+    _push(c.free_rows, row)
+
+
+@njit(cache=True)
+def _kill_youngest(c: _Cocycles, edges: np.ndarray) -> int:
+    """Add `total` to every annotation that holds its youngest class, and return that class's bar."""
+    dying = _youngest_in_total(c)
+    for block in range(c.rows_with.shape[1]):
+        holders = c.rows_with[dying, block]
+        if holders == ZERO:
+            continue
+        for k in range(len(c.total)):
+            word = c.total[k]
+            while word:
+                c.rows_with[64 * k + lowest_bit(word), block] ^= holders
+                word &= word - ONE
+        while holders:
+            row = 64 * block + lowest_bit(holders)
+            holders &= holders - ONE
+            left = ZERO
+            for k in range(len(c.total)):
+                c.classes_in[row, k] ^= c.total[k]
+                left |= c.classes_in[row, k]
+            if left == ZERO:
+                _release_row(c, edges, row)
+    _push(c.free_classes, dying)
+    return c.bar_of[dying]
+
+
+@njit(cache=True, nogil=True)
+def _pair_edges(edges: np.ndarray, points: int, classes: int, rows: int) -> tuple[bool, Pairs]:
+    """The pairs, or False if there are ever more than `classes` live classes or `rows` annotations."""
+    words = words_for(points)
+    c = _no_cocycles(points, len(edges), classes, rows)
+    active = c.active
+    neighbours = np.zeros((points, words), np.uint64)
+    unchecked = np.empty(words, np.uint64)
+    parent = np.arange(points)
+    merges, births, deaths = np.empty(points, np.int32), np.empty(len(edges), np.int32), np.empty(len(edges), np.int32)
+    merged = born = 0
+    fits = True
+
+    for position in range(len(edges)):
+        u, v = endpoints(edges[position])
+        # The lune: the points that make a triangle with the edge. Some of them meet it by an active edge.
+        lune = touched = ZERO
+        for k in range(words):
+            common = neighbours[u, k] & neighbours[v, k]
+            lune |= common
+            touched |= common & (active[u, k] | active[v, k])
+        flip_bit(neighbours, u, v)
+        flip_bit(neighbours, v, u)
+        if lune != ZERO and touched == ZERO:
+            continue
+        if c.free_rows[0] == 0 or c.free_classes[0] == 0:
+            fits = False
+            break
+
+        if lune == ZERO:
+            if _join_components(parent, u, v):
+                merges[merged] = position
+                merged += 1
+            else:
+                _activate(c, position, u, v, _row_for_new_class(c, born))
+                births[born], deaths[born] = position, NEVER
+                born += 1
+            continue
+
+        for k in range(words):
+            unchecked[k] = neighbours[u, k] & neighbours[v, k]
+        annotated = False
+        for k in range(words):
+            while unchecked[k]:
+                w = 64 * k + lowest_bit(unchecked[k])
+                unchecked[k] &= unchecked[k] - ONE
+                # Neighbours within the lune span a tetrahedron with the edge, so their triangles agree.
+                for later in range(words):
+                    unchecked[later] &= ~neighbours[w, later]
+                first, second = _row(c, u, w), _row(c, v, w)
+                if not annotated:
+                    annotated = True
+                    if (row := _row_for_sum(c, first, second)) != _EMPTY:
+                        _activate(c, position, u, v, row)
+                    continue
+                third = _row(c, u, v)
+                plainly_cancel = min(first, second, third) == _EMPTY and first ^ second ^ third == 0
+                if not plainly_cancel and _sum_rows(c, first, second, third):
+                    deaths[_kill_youngest(c, edges)] = position
+    return fits, Pairs(merges[:merged], births[:born], deaths[:born])
+
+
+def pair_edges(edges: np.ndarray, points: int) -> Pairs | None:
+    """Pair the sorted edges; None if so many classes are alive at once that the bitsets outgrow memory."""
+    classes = 64 * (points // 64 + 1)
+    while classes * (rows := 4 * classes) // 4 <= _MOST_BYTES:
+        fits, pairs = _pair_edges(edges, points, classes, rows)
+        if fits:
+            return pairs
+        classes *= 2
+    return None

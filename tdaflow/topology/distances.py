@@ -1,0 +1,124 @@
+"""Checked distance matrices.
+
+The angular, cosine and paper metrics all grow with the chord between unit vectors, so they share one
+filtration: it is computed on chords, and only the bars' endpoints are mapped.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike
+
+from flowcore.errors import UserError, choices, first_line, shown
+
+FROM_CHORD: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "angular": lambda chord: 2 * np.arcsin(np.minimum(chord / 2, 1)) / np.pi,
+    "cosine": lambda chord: chord**2 / 2,
+    "paper": lambda chord: 1 - (1 - chord**2 / 2) / np.pi,
+}
+METRICS = (*FROM_CHORD, "euclidean", "precomputed")
+
+# Rounding that a matrix computed in single precision may have, as a share of its largest entry.
+_ASYMMETRY, _DIAGONAL = 1e-5, 1e-3
+_TILE = 64
+
+
+def as_matrix(X: ArrayLike) -> np.ndarray:
+    try:
+        matrix = np.asarray(X)
+        if matrix.dtype not in (np.float32, np.float64):
+            matrix = matrix.astype(np.float64, casting="unsafe" if matrix.dtype == object else "same_kind")
+    except (TypeError, ValueError) as error:
+        raise UserError(f"a cloud must be a dense array of real numbers: {first_line(error)}") from error
+    if matrix.shape == (0,):
+        return matrix.reshape(0, 0)
+    if matrix.ndim != 2:
+        raise UserError(f"a cloud must be a 2-D array with one row per point, not one of shape {matrix.shape}")
+    return matrix
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _distances_from_products(points: np.ndarray, products: np.ndarray) -> np.ndarray:
+    n = len(points)
+    squares = np.diag(products).copy()
+    distances = np.empty((n, n), np.float32)
+    for i in range(n):
+        close = 0
+        for j in range(n):
+            squared = squares[i] + squares[j] - 2 * products[i, j]
+            close += squared <= 1e-6 * (squares[i] + squares[j])
+            distances[i, j] = np.sqrt(max(squared, 0.0))
+        # The product formula cancels for near points, and repeated points must be exactly 0 apart.
+        if close > 1:
+            for j in range(n):
+                if distances[i, j] ** 2 <= 2e-6 * (squares[i] + squares[j]):
+                    distances[i, j] = np.sqrt(np.sum((points[i] - points[j]) ** 2))
+        distances[i, i] = 0
+    return distances
+
+
+def _between_points(cloud: np.ndarray, on_sphere: bool) -> np.ndarray:
+    points = np.array(cloud, np.float64, order="C")
+    norms = np.sqrt(np.einsum("ij,ij->i", points, points))
+    if not np.isfinite(norms).all():
+        row = np.argmin(np.isfinite(norms))
+        problem = "NaN" if np.isnan(points[row]).any() else "an infinite value"
+        raise UserError(f"row {row} of the cloud holds {problem}; remove or mend that row")
+    if not on_sphere:
+        points -= points[:1]
+    elif norms.all():
+        points *= (1 / norms)[:, None]
+    else:
+        raise UserError(
+            f"row {np.argmin(norms)} of the cloud is a zero vector, which has no direction; "
+            "remove it or use metric='euclidean'"
+        )
+    return _distances_from_products(points, points @ points.T)
+
+
+@njit(cache=True, nogil=True)
+def _is_exactly_a_distance_matrix(matrix: np.ndarray) -> bool:
+    n = len(matrix)
+    faults = 0
+    for top in range(0, n, _TILE):
+        for left in range(top, n, _TILE):
+            for i in range(top, min(top + _TILE, n)):
+                for j in range(left, min(left + _TILE, n)):
+                    row, column = np.uint64(i), np.uint64(j)
+                    faults += (matrix[row, column] != matrix[column, row]) | (matrix[row, column] < 0)
+    return faults == 0 and not np.diag(matrix).any()
+
+
+def _refuse_where(faults: np.ndarray, matrix: np.ndarray, problem: str) -> None:
+    if faults.any():
+        i, j = np.unravel_index(np.argmax(faults), faults.shape)
+        raise UserError(f"the distance matrix {problem}: entry ({i}, {j}) is {matrix[i, j]:g}")
+
+
+def _precomputed(given: np.ndarray) -> np.ndarray:
+    if given.shape[0] != given.shape[1]:
+        raise UserError(f"a precomputed distance matrix must be square, not of shape {given.shape}")
+    matrix = np.ascontiguousarray(given, np.float32)
+    if _is_exactly_a_distance_matrix(matrix):
+        return matrix
+    _refuse_where(np.isnan(matrix), matrix, "holds NaN")
+    largest = np.abs(matrix).max(where=np.isfinite(matrix), initial=0)
+    _refuse_where(matrix < -_ASYMMETRY * largest, matrix, "holds a negative distance")
+    _refuse_where(~np.isclose(matrix, matrix.T, rtol=0, atol=_ASYMMETRY * largest), matrix, "is not symmetric")
+    _refuse_where(np.diag(np.diag(matrix) > _DIAGONAL * largest), matrix, "must have zeros on its diagonal")
+    upper = np.triu(np.maximum(matrix, 0), 1)
+    return upper + upper.T
+
+
+def filtration_values(matrix: np.ndarray, metric: str) -> np.ndarray:
+    """A symmetric single-precision matrix that orders pairs of points as the metric does."""
+    if metric not in METRICS:
+        raise UserError(f"unknown metric {shown(metric)}; {choices(str(metric), METRICS)}")
+    return _precomputed(matrix) if metric == "precomputed" else _between_points(matrix, metric in FROM_CHORD)
+
+
+def in_metric(values: np.ndarray, metric: str) -> np.ndarray:
+    """Filtration values as distances in the metric; infinity stays."""
+    values = values.astype(np.float64)
+    return np.where(np.isinf(values), values, FROM_CHORD[metric](values)) if metric in FROM_CHORD else values
