@@ -1,0 +1,41 @@
+import os
+
+import pytest
+
+from flowcore.errors import RunError, UserError
+from flowcore.location import Location
+from flowcore.mapping import map_jobs
+from flowcore.tuning import run_trials
+
+pytestmark = pytest.mark.usefixtures("private_ray")
+
+
+def test_every_job_is_done_once_and_on_both_cores():
+    def work(number):
+        import time
+
+        time.sleep(0.2)
+        return number**2, os.getpid()
+
+    results = list(map_jobs(work, range(20)))
+    assert sorted(square for square, _ in results) == [number**2 for number in range(20)]
+    assert len({process for _, process in results}) >= 2
+
+
+def test_a_users_mistake_found_by_a_worker_keeps_its_message():
+    def work(job):
+        raise UserError("mend this")
+
+    with pytest.raises(UserError, match=r"^mend this$"):
+        list(map_jobs(work, [1]))
+
+
+def test_a_failed_job_fails_the_map():
+    with pytest.raises(RunError, match="ZeroDivisionError"):
+        list(map_jobs(lambda number: 1 / number, [1, 0]))
+
+
+def test_a_failed_trial_fails_the_grid_and_leaves_no_pickles(tmp_path):
+    with pytest.raises(RunError, match="ZeroDivisionError"):
+        run_trials(lambda trial, shared: {"ratio": shared / trial}, [1, 0], 4, Location.of(tmp_path / "tune"), print)
+    assert list(tmp_path.iterdir()) == []

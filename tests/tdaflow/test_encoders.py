@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+from sentence_transformers import SentenceTransformer
+
+from flowcore.errors import UserError
+from tdaflow import load_encoder, split_sentences
+from tdaflow.encoders import find_encoder
+
+ODD = ["", "Thank you.", "你好，世界", "Thank you.", "word " * 254, "word " * 255]
+
+
+@pytest.fixture(scope="module")
+def reference():
+    return SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu")
+
+
+@pytest.fixture(scope="module")
+def minilm():
+    return load_encoder("minilm", device="cpu")
+
+
+@pytest.fixture(scope="module")
+def sentences(essays):
+    return split_sentences(" ".join(essays["text"][:8])) + ODD
+
+
+def test_vectors_equal_sentence_transformers_and_cuts_are_flagged(minilm, reference, sentences):
+    vectors, cut = minilm.encode_and_flag(sentences)
+    np.testing.assert_allclose(vectors, reference.encode(sentences), atol=2e-6)
+    assert np.flatnonzero(cut).tolist() == [len(sentences) - 1]
+
+
+def test_a_vector_does_not_depend_on_its_batch(minilm, sentences):
+    alone = np.concatenate([minilm.encode([sentence]) for sentence in sentences[::9]])
+    np.testing.assert_allclose(minilm.encode(sentences)[::9], alone, atol=1e-6)
+
+
+def test_no_sentences_give_no_rows(minilm):
+    assert minilm.encode([]).shape == (0, 384)
+
+
+@pytest.mark.parametrize("sentences", ["One text.", ["fine", None]])
+def test_what_is_not_a_list_of_texts_is_refused(minilm, sentences):
+    with pytest.raises(UserError):
+        minilm.encode(sentences)
+
+
+def test_a_folder_keeps_its_own_prompt_and_limit_and_a_change_gives_a_new_fingerprint(reference, sentences, tmp_path):
+    reference.save(str(tmp_path))
+    before = find_encoder(tmp_path).fingerprint
+    changed = SentenceTransformer(str(tmp_path), prompts={"query": "query: "}, default_prompt_name="query")
+    changed.max_seq_length = 12
+    changed.save(str(tmp_path / "changed"))
+    vectors, cut = load_encoder(tmp_path / "changed").encode_and_flag(sentences)
+    np.testing.assert_allclose(vectors, changed.encode(sentences), atol=2e-6)
+    assert cut.tolist() == [len(changed.tokenizer.tokenize(f"query: {text}")) > 10 for text in sentences]
+    assert find_encoder(tmp_path / "changed").fingerprint != before
+
+
+def test_a_folder_without_a_model_is_refused(tmp_path):
+    with pytest.raises(UserError, match=r"holds no modules\.json"):
+        load_encoder(tmp_path)

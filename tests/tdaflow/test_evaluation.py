@@ -1,0 +1,110 @@
+import inspect
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV, PredefinedSplit
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.svm import SVC
+
+from tdaflow.corpus.labels import Label
+from tdaflow.evaluation.classifiers import CLASSIFIERS
+from tdaflow.evaluation.comparison import gain
+from tdaflow.evaluation.doc2vec import doc2vec_epochs
+from tdaflow.evaluation.feature_sets import Descriptions
+from tdaflow.evaluation.folds import assign_folds, linked_groups
+from tdaflow.evaluation.scoring import Search
+from tdaflow.settings import Grids
+from tdaflow.topology.images import Bars
+
+RANDOM = np.random.default_rng(0)
+TABLE = RANDOM.normal(size=(150, 6)).astype(np.float32)
+SIGNAL = TABLE[:, 0] * TABLE[:, 1] + TABLE[:, 2] + RANDOM.normal(size=150) / 2
+IS_TEST, GROUPS = np.arange(150) >= 120, np.arange(150)
+SEARCH = Search("svm", {"gamma": [1], "c": [0.01, 1, 100]}, 3, 0)
+TWO = Label("two", ["no", "yes"], (SIGNAL > 0).astype(int))
+
+
+def test_a_fold_is_scored_as_a_grid_search_on_its_training_documents():
+    (score,) = SEARCH.score(TABLE, [TWO], IS_TEST, GROUPS)
+    inner = PredefinedSplit(assign_folds(TWO.codes[:120, None], GROUPS[:120], 3, 0))
+    theirs = GridSearchCV(SVC(), {"C": SEARCH.grid["c"]}, cv=inner).fit(TABLE[:120], TWO.codes[:120])
+    assert score.settings["c"] == theirs.best_params_["C"]
+    assert score.accuracy == theirs.score(TABLE[120:], TWO.codes[120:])
+    assert score.auc == pytest.approx(roc_auc_score(TWO.codes[120:], theirs.decision_function(TABLE[120:])))
+
+
+def test_test_labels_have_no_say_in_the_settings():
+    flipped = replace(TWO, name="flipped", codes=np.where(IS_TEST, 1 - TWO.codes, TWO.codes))
+    honest, contrary = SEARCH.score(TABLE, [TWO, flipped], IS_TEST, GROUPS)
+    assert honest.settings == contrary.settings
+    assert honest.accuracy + contrary.accuracy == pytest.approx(1)
+
+
+def test_several_classes_with_missing_values_go_one_against_the_rest():
+    codes = np.where(np.arange(150) % 7 == 0, -1, np.digitize(SIGNAL, [-0.5, 0.5]))
+    search = replace(SEARCH, grid={"gamma": [1], "c": [1]})
+    _, score = search.score(TABLE, [TWO, Label("three", list("abc"), codes)], IS_TEST, GROUPS)
+    train, test = ~IS_TEST & (codes >= 0), IS_TEST & (codes >= 0)
+    assert score.accuracy == OneVsRestClassifier(SVC()).fit(TABLE[train], codes[train]).score(TABLE[test], codes[test])
+    assert score.documents == test.sum()
+
+
+@pytest.mark.parametrize("classifier", CLASSIFIERS)
+def test_a_class_that_training_never_saw_is_never_predicted(classifier):
+    search = Search(classifier, Grids().model_dump()[classifier], 3, 0)
+    (score,) = search.score(TABLE, [Label("rare", ["no", "yes"], (np.arange(150) >= 147).astype(int))], IS_TEST, GROUPS)
+    assert (score.accuracy, score.auc) == (0.9, 0.5)
+
+
+@pytest.mark.parametrize("classifier", CLASSIFIERS)
+def test_each_grid_lists_its_axes_as_its_classifier_does(classifier):
+    assert list(Grids().model_dump()[classifier]) == list(inspect.signature(CLASSIFIERS[classifier]).parameters)[4:]
+
+
+def test_folds_are_even_stratified_and_keep_groups_whole():
+    codes = (np.arange(103) < 20).astype(int)[:, None]
+    folds = assign_folds(codes, np.arange(103), 10, 0)
+    assert np.ptp(np.bincount(folds)) == 1
+    assert np.bincount(folds[:20]).tolist() == [2] * 10
+    assert (folds != assign_folds(codes, np.arange(103), 10, 1)).any()
+    groups = linked_groups(["t1", "t1", "t2", "t3", "t4"], ["a", "b", "b", "", ""])
+    assert groups.tolist() == [0, 0, 0, 1, 2]
+    assert len(set(assign_folds(codes[:5], groups, 3, 0)[:3])) == 1
+
+
+def test_training_features_do_not_depend_on_the_test_documents():
+    diagrams = [np.cumsum(np.random.default_rng(seed).uniform(0, 0.2, (5, 2)), axis=1) for seed in range(20)]
+
+    def table(factor):
+        scale = np.array([1] * 15 + [factor] * 5)
+        bars = Bars.of(diagram * times for diagram, times in zip(diagrams, scale, strict=True))
+        descriptions = Descriptions(TABLE[:20] * scale[:, None], np.arange(5, 25) * scale, {"e": bars}, 30, 0.01)
+        return descriptions.table("length+topology", "e", np.arange(15))[:15]
+
+    np.testing.assert_array_equal(table(1), table(9))
+    assert table(1).var(axis=0).sum() == pytest.approx(300, rel=1e-4)
+
+
+def test_doc2vec_repeats_itself_and_reads_past_ten_thousand_words():
+    words = [f"w{number}" for number in np.random.default_rng(0).integers(0, 2000, 30_000)]
+
+    def vector(text):
+        return deque(doc2vec_epochs([" ".join(text), "another text"], 2, 0), maxlen=1)[0][0]
+
+    assert vector(words).shape == (200,)
+    np.testing.assert_array_equal(vector(words), vector(words))
+    # The same words, so the same vocabulary: only the order of the end differs.
+    assert not np.allclose(vector(words), vector(words[:25_000] + words[:24_999:-1]))
+
+
+def test_the_interval_is_the_corrected_resampled_t_interval():
+    differences = np.array([0.01, 0.03, -0.01, 0.02, 0.0])
+    scores = pd.DataFrame({"fold": [*range(5)] * 2, "features": ["a"] * 5 + ["b"] * 5, "accuracy": [*0.7 + differences, *[0.7] * 5]})
+    found = gain(scores, "a", "b")
+    expected = stats.t.interval(0.95, 4, differences.mean(), differences.std(ddof=1) * np.sqrt(1 / 5 + 1 / 4))
+    assert (found.low, found.high) == pytest.approx(expected)

@@ -1,0 +1,132 @@
+"""Whole runs from Python, inside a Ray that the caller started."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import ray
+
+import tdaflow
+from flowcore.errors import UserError
+
+pytestmark = pytest.mark.usefixtures("private_ray")
+OPTIONS = {"label": ["label", "coin"], "folds": 3, "doc2vec_epochs": 100}
+
+
+@pytest.fixture(scope="module")
+def table(essays):
+    odd = pd.DataFrame(
+        [
+            {"id": "<script>short</script>", "text": "Too short. Really.", "label": "sea"},
+            {"id": "unlabelled", "text": essays["text"][0] + " More."},
+            {"id": "rambling", "text": essays["text"][1] + " And on" * 300, "label": "law"},
+        ]
+    )
+    return pd.concat([essays, odd], ignore_index=True)
+
+
+def study(table, folder, **options):
+    table.to_csv(folder / "corpus.csv", index=False)
+    return tdaflow.run(folder / "corpus.csv", folder / "out", **OPTIONS | options)
+
+
+def computed(result):
+    return json.loads(Path(result.out, "run.json").read_text())["computed"]
+
+
+@pytest.fixture(scope="module")
+def first(private_ray, table, tmp_path_factory):
+    return study(table, tmp_path_factory.mktemp("first"))
+
+
+@pytest.fixture
+def resumable(first, tmp_path):
+    shutil.copytree(first.out, tmp_path / "out")
+    return tmp_path
+
+
+def test_the_callers_ray_keeps_running(first):
+    assert ray.get(ray.remote(lambda: 1).remote()) == 1
+
+
+def test_every_row_is_accounted_for(first, table):
+    documents = pd.read_parquet(f"{first.out}/documents.parquet")
+    assert documents["id"].tolist() == table["id"].tolist()
+    assert documents.query("status == 'skipped'")["reason"].tolist() == ["fewer than 4 sentences", "no label"]
+    assert "41 were used and 2 skipped" in first.summary
+    assert "limit: 1 by minilm" in first.summary
+
+
+def test_the_topic_is_learned_and_noise_is_not(first):
+    scores = pd.read_parquet(f"{first.out}/scores.parquet")
+    assert len(scores.drop_duplicates(["classifier", "features", "label", "fold"])) == len(scores) == 3 * 4 * 2 * 3
+    accuracy = scores.groupby(["label", "classifier"])["accuracy"].mean()
+    assert accuracy["label"].min() > 0.9
+    assert accuracy["coin"].max() < 0.7
+
+
+def test_stored_shapes_are_the_librarys(first, table):
+    encoder = tdaflow.load_encoder("minilm")
+    clouds = [encoder.encode(tdaflow.split_sentences(text)) for text in table["text"][first.documents["status"] == "ok"]]
+    loops = tdaflow.RipsPersistence().transform(clouds)
+    stored = pd.read_parquet(f"{first.out}/diagrams.parquet").query("degree == 1")
+    np.testing.assert_allclose(stored[["birth", "death"]], np.concatenate(loops), atol=1e-6)
+    assert (stored["id"] == "007").sum() == len(loops[7])
+    images = np.stack(pd.read_parquet(f"{first.out}/images.parquet")["image"])
+    np.testing.assert_allclose(images, tdaflow.PersistenceImage().fit_transform(loops), atol=1e-5)
+
+
+def test_the_report_opens_with_the_answer_and_nothing_stored_is_a_pickle(first):
+    page = Path(first.report).read_text()
+    assert page.index(first.summary.splitlines()[0]) < page.index("<h2>")
+    assert "fitted once, on all texts and no labels" in page
+    assert "&lt;script&gt;short" in page
+    assert {file.suffix for file in Path(first.out).rglob("[!.]*.*")} <= {".parquet", ".json", ".html", ".log"}
+
+
+def test_a_finished_run_computes_nothing_again(first, table, resumable):
+    again = study(table, resumable)
+    assert computed(again) == {"embedded": 0, "scored": 0}
+    pd.testing.assert_frame_equal(again.scores, first.scores)
+
+
+def test_a_changed_grid_rescores_only_its_classifier(table, resumable):
+    assert computed(study(table, resumable, grid={"logistic": {"c": 1}})) == {"embedded": 0, "scored": 4 * 3}
+
+
+def test_only_a_changed_text_is_embedded_again(first, table, resumable):
+    table = table.assign(text=table["text"].mask(table["id"] == "003", table["text"] + " One more."))
+    result = study(table, resumable, classifier="logistic")
+    assert computed(result) == {"embedded": 1, "scored": 4 * 3}
+    assert (result.documents["sentences"] - first.documents["sentences"]).sum() == 1
+
+
+def test_lost_shards_and_other_batches_give_the_same_scores(first, table, resumable):
+    for stage in ("clouds", "diagrams", "doc2vec", "scores"):
+        shutil.rmtree(next(resumable.glob(f"out/shards/{stage}-*")))
+    tdaflow.features(f"{Path(first.out).parent}/corpus.csv", resumable / "out", limit=3)
+    assert not (resumable / "out" / "scores.parquet").exists()
+    result = study(table, resumable, classifier=["svm", "mlp"])
+    assert computed(result)["embedded"] == 41 - 3
+    pd.testing.assert_frame_equal(result.scores, first.scores.query("classifier != 'logistic'").reset_index(drop=True))
+
+
+def test_another_encoder_reuses_no_cloud_and_a_zero_vector_skips_its_document(table, resumable):
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import BoW
+
+    words = sorted({word.strip(".?!").lower() for text in table["text"][:40] for word in text.split()})
+    SentenceTransformer(modules=[BoW(words)]).save(str(resumable / "bag"))
+    result = study(table, resumable, encoder=["minilm", resumable / "bag"], classifier="logistic")
+    assert computed(result)["embedded"] == 41
+    assert "zero vector" in result.documents.set_index("id")["reason"]["rambling"]
+    accuracy = result.scores.pivot_table("accuracy", "features", "encoder")
+    assert accuracy.loc["baseline"].nunique() == 1
+
+
+def test_more_gpus_than_the_cluster_has_are_refused(table, tmp_path):
+    with pytest.raises(UserError, match="--gpus is 3, but the cluster has 0"):
+        study(table, tmp_path, gpus=3)
