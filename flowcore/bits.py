@@ -3,8 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
+
+from flowcore.kernels import step
 
 ZERO, ONE, FULL = np.uint64(0), np.uint64(1), np.uint64(2**64 - 1)
 
@@ -27,22 +29,22 @@ def lowest_bit(typing_context: Any, word: Any = None) -> Any:
     return types.int64(types.uint64), generate
 
 
-@njit(inline="always")
+@step
 def words_for(bits: int) -> int:
     return (bits + 63) >> 6
 
 
-@njit(inline="always")
+@step
 def bit(position: int) -> np.uint64:
     """The mask of a position within its word."""
     return ONE << np.uint64(position & 63)
 
 
-@njit(inline="always")
+@step
 def has_bit(bitsets: np.ndarray, row: int, position: int) -> bool:
     return bitsets[row, position >> 6] & bit(position) != ZERO
 
 
-@njit(inline="always")
+@step
 def flip_bit(bitsets: np.ndarray, row: int, position: int) -> None:
     bitsets[row, position >> 6] ^= bit(position)

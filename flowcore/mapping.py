@@ -62,7 +62,7 @@ def map_jobs(work: Callable[[Job], Result], jobs: Sequence[Job], gpus: int = 0) 
     dataset = ray.data.from_arrow([_one_value(job) for job in jobs])
     dataset.context.enable_progress_bars = False
     dataset.context.print_on_execution_start = False
-    blocks = {"batch_size": None, "batch_format": "pyarrow"}
+    blocks = {"batch_size": 1, "batch_format": "pyarrow"}
     if gpus:
         pool = ray.data.ActorPoolStrategy(min_size=1, max_size=gpus)
         placement = {"num_gpus": 1, "num_cpus": 0, "max_restarts": _RETRIES, "max_task_retries": _RETRIES}

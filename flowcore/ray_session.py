@@ -42,6 +42,8 @@ def _logs_sent_to(log: TextIO) -> Iterator[None]:
             stack.enter_context(patch.multiple(logging.getLogger(name), handlers=[handler], propagate=False))
         stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", module=r"ray\.")
+        # The only way to bound Ray Data's retries, in the series that we allow.
+        warnings.filterwarnings("ignore", message="`ray_remote_args` is deprecated")
         yield
 
 

@@ -14,7 +14,7 @@ _CANDIDATE = re.compile(rf"""([.?!…{_FULL_STOPS}][.?!…]*)(["'”’»」)\]]
 _NEXT_WORD = re.compile(r"""["'“‘«„¿¡(\[$—–-]{0,3} ?(\w+)(\.?)""")
 _HAS_WORD = re.compile(r"[^\W_]")
 _DOTTED = re.compile(r"(?:[^\W\d_]{1,2}\.)+[^\W\d_]")
-_ADDRESS = re.compile(r"://|www\.|@")
+_ADDRESS = re.compile(r"://|^www\b|@")
 _OPENERS = "\"'“‘«„([—–-"
 
 

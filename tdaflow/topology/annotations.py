@@ -11,6 +11,7 @@ import numpy as np
 from numba import njit
 
 from flowcore.bits import ONE, ZERO, flip_bit, has_bit, lowest_bit, words_for
+from flowcore.kernels import kernel, step
 from tdaflow.topology.edges import endpoints
 
 NEVER = -1
@@ -25,6 +26,12 @@ class Pairs(NamedTuple):
     merges: np.ndarray
     births: np.ndarray
     deaths: np.ndarray
+
+
+class _Graph(NamedTuple):
+    neighbours: np.ndarray  # per point, a bitset
+    parent: np.ndarray  # the components, as a union-find forest
+    unchecked: np.ndarray  # what is left of the lune in hand
 
 
 class _Cocycles(NamedTuple):
@@ -42,13 +49,13 @@ class _Cocycles(NamedTuple):
     total: np.ndarray  # the sum of annotations round the triangle in hand
 
 
-@njit(inline="always")
+@step
 def _pop(stack: np.ndarray) -> int:
     stack[0] -= 1
     return stack[stack[0] + 1]
 
 
-@njit(inline="always")
+@step
 def _push(stack: np.ndarray, item: int) -> None:
     stack[0] += 1
     stack[stack[0]] = item
@@ -77,7 +84,7 @@ def _no_cocycles(points: int, edges: int, classes: int, rows: int) -> _Cocycles:
     )
 
 
-@njit(inline="always")
+@step
 def _join_components(parent: np.ndarray, u: int, v: int) -> bool:
     while parent[u] != u:
         parent[u] = u = parent[parent[u]]
@@ -87,12 +94,12 @@ def _join_components(parent: np.ndarray, u: int, v: int) -> bool:
     return u != v
 
 
-@njit(inline="always")
+@step
 def _row(c: _Cocycles, u: int, v: int) -> int:
-    return c.row_of[u, v] if has_bit(c.active, u, v) else _EMPTY
+    return np.int64(c.row_of[u, v]) if has_bit(c.active, u, v) else _EMPTY
 
 
-@njit(inline="always")
+@step
 def _activate(c: _Cocycles, position: int, u: int, v: int, row: int) -> None:
     c.row_of[u, v] = c.row_of[v, u] = row
     flip_bit(c.active, u, v)
@@ -101,7 +108,7 @@ def _activate(c: _Cocycles, position: int, u: int, v: int, row: int) -> None:
     c.first_edge[row] = position
 
 
-@njit(inline="always")
+@step
 def _sum_rows(c: _Cocycles, first: int, second: int, third: int) -> bool:
     """Put the rows' sum in `total`; False if they cancel."""
     anything = ZERO
@@ -111,7 +118,7 @@ def _sum_rows(c: _Cocycles, first: int, second: int, third: int) -> bool:
     return anything != ZERO
 
 
-@njit(inline="always")
+@step
 def _row_for_sum(c: _Cocycles, first: int, second: int) -> int:
     if first == _EMPTY or second == _EMPTY:
         return first + second
@@ -126,7 +133,7 @@ def _row_for_sum(c: _Cocycles, first: int, second: int) -> int:
     return row
 
 
-@njit(inline="always")
+@step
 def _row_for_new_class(c: _Cocycles, bar: int) -> int:
     born, row = _pop(c.free_classes), _pop(c.free_rows)
     c.bar_of[born] = bar
@@ -135,7 +142,7 @@ def _row_for_new_class(c: _Cocycles, bar: int) -> int:
     return row
 
 
-@njit(inline="always")
+@step
 def _youngest_in_total(c: _Cocycles) -> int:
     youngest = _NONE
     for k in range(len(c.total)):
@@ -148,7 +155,7 @@ def _youngest_in_total(c: _Cocycles) -> int:
     return youngest
 
 
-@njit(inline="always")
+@step
 def _release_row(c: _Cocycles, edges: np.ndarray, row: int) -> None:
     position = c.first_edge[row]
     while position != _NONE:
@@ -160,7 +167,7 @@ def _release_row(c: _Cocycles, edges: np.ndarray, row: int) -> None:
     _push(c.free_rows, row)
 
 
-@njit(cache=True)
+@step
 def _kill_youngest(c: _Cocycles, edges: np.ndarray) -> int:
     """Add `total` to every annotation that holds its youngest class, and return that class's bar."""
     dying = _youngest_in_total(c)
@@ -186,24 +193,44 @@ def _kill_youngest(c: _Cocycles, edges: np.ndarray) -> int:
     return c.bar_of[dying]
 
 
-@njit(cache=True, nogil=True)
-def _pair_edges(edges: np.ndarray, points: int, classes: int, rows: int) -> tuple[bool, Pairs]:
-    """The pairs, or False if there are ever more than `classes` live classes or `rows` annotations."""
-    words = words_for(points)
-    c = _no_cocycles(points, len(edges), classes, rows)
-    active = c.active
-    neighbours = np.zeros((points, words), np.uint64)
-    unchecked = np.empty(words, np.uint64)
-    parent = np.arange(points)
-    merges, births, deaths = np.empty(points, np.int32), np.empty(len(edges), np.int32), np.empty(len(edges), np.int32)
-    merged = born = 0
-    fits = True
+@step
+def _add_triangles(c: _Cocycles, g: _Graph, edges: np.ndarray, position: int, deaths: np.ndarray) -> None:
+    """The first triangle on a new edge gives it its annotation; any other that does not cancel kills a class."""
+    u, v = endpoints(edges[position])
+    neighbours, unchecked = g.neighbours, g.unchecked
+    for k in range(len(unchecked)):
+        unchecked[k] = neighbours[u, k] & neighbours[v, k]
+    annotated = False
+    for k in range(len(unchecked)):
+        while unchecked[k]:
+            w = 64 * k + lowest_bit(unchecked[k])
+            unchecked[k] &= unchecked[k] - ONE
+            # Neighbours within the lune span a tetrahedron with the edge, so their triangles agree.
+            for word in range(len(unchecked)):
+                unchecked[word] &= ~neighbours[w, word]
+            first, second = _row(c, u, w), _row(c, v, w)
+            if not annotated:
+                annotated = True
+                row = _row_for_sum(c, first, second)
+                if row != _EMPTY:
+                    _activate(c, position, u, v, row)
+                continue
+            third = _row(c, u, v)
+            plainly_cancel = _EMPTY in (first, second, third) and first ^ second ^ third == 0
+            if not plainly_cancel and _sum_rows(c, first, second, third):
+                deaths[_kill_youngest(c, edges)] = position
 
+
+@kernel
+def _add_edges(c: _Cocycles, g: _Graph, edges: np.ndarray, pairs: Pairs) -> tuple[int, int]:
+    """Fill in `pairs` and return the numbers of merges and births; -1 births if `c` proves too small."""
+    neighbours, active = g.neighbours, c.active
+    merged = born = 0
     for position in range(len(edges)):
         u, v = endpoints(edges[position])
         # The lune: the points that make a triangle with the edge. Some of them meet it by an active edge.
         lune = touched = ZERO
-        for k in range(words):
+        for k in range(neighbours.shape[1]):
             common = neighbours[u, k] & neighbours[v, k]
             lune |= common
             touched |= common & (active[u, k] | active[v, k])
@@ -212,40 +239,26 @@ def _pair_edges(edges: np.ndarray, points: int, classes: int, rows: int) -> tupl
         if lune != ZERO and touched == ZERO:
             continue
         if c.free_rows[0] == 0 or c.free_classes[0] == 0:
-            fits = False
-            break
+            return merged, -1
+        if lune != ZERO:
+            _add_triangles(c, g, edges, position, pairs.deaths)
+        elif _join_components(g.parent, u, v):
+            pairs.merges[merged] = position
+            merged += 1
+        else:
+            _activate(c, position, u, v, _row_for_new_class(c, born))
+            pairs.births[born], pairs.deaths[born] = position, NEVER
+            born += 1
+    return merged, born
 
-        if lune == ZERO:
-            if _join_components(parent, u, v):
-                merges[merged] = position
-                merged += 1
-            else:
-                _activate(c, position, u, v, _row_for_new_class(c, born))
-                births[born], deaths[born] = position, NEVER
-                born += 1
-            continue
 
-        for k in range(words):
-            unchecked[k] = neighbours[u, k] & neighbours[v, k]
-        annotated = False
-        for k in range(words):
-            while unchecked[k]:
-                w = 64 * k + lowest_bit(unchecked[k])
-                unchecked[k] &= unchecked[k] - ONE
-                # Neighbours within the lune span a tetrahedron with the edge, so their triangles agree.
-                for later in range(words):
-                    unchecked[later] &= ~neighbours[w, later]
-                first, second = _row(c, u, w), _row(c, v, w)
-                if not annotated:
-                    annotated = True
-                    if (row := _row_for_sum(c, first, second)) != _EMPTY:
-                        _activate(c, position, u, v, row)
-                    continue
-                third = _row(c, u, v)
-                plainly_cancel = min(first, second, third) == _EMPTY and first ^ second ^ third == 0
-                if not plainly_cancel and _sum_rows(c, first, second, third):
-                    deaths[_kill_youngest(c, edges)] = position
-    return fits, Pairs(merges[:merged], births[:born], deaths[:born])
+@njit(cache=True, nogil=True)
+def _pair_edges(edges: np.ndarray, points: int, classes: int, rows: int) -> tuple[bool, tuple]:
+    words = words_for(points)
+    graph = _Graph(np.zeros((points, words), np.uint64), np.arange(points), np.empty(words, np.uint64))
+    pairs = Pairs(np.empty(points, np.int32), np.empty(len(edges), np.int32), np.empty(len(edges), np.int32))
+    merged, born = _add_edges(_no_cocycles(points, len(edges), classes, rows), graph, edges, pairs)
+    return born >= 0, (pairs.merges[:merged], pairs.births[:born], pairs.deaths[:born])
 
 
 def pair_edges(edges: np.ndarray, points: int) -> Pairs | None:
@@ -254,6 +267,6 @@ def pair_edges(edges: np.ndarray, points: int) -> Pairs | None:
     while classes * (rows := 4 * classes) // 4 <= _MOST_BYTES:
         fits, pairs = _pair_edges(edges, points, classes, rows)
         if fits:
-            return pairs
+            return Pairs(*pairs)
         classes *= 2
     return None

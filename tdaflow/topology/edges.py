@@ -3,17 +3,19 @@
 import numpy as np
 from numba import njit
 
+from flowcore.kernels import step
+
 MOST_POINTS = 1 << 16
 _MAGNITUDE = np.uint32(0x7FFFFFFF)  # drops the sign of -0.0
 _LARGEST_FINITE = np.uint32(0x7F7FFFFF)
 
 
-@njit(inline="always")
+@step
 def endpoints(edge: np.uint64) -> tuple[np.int64, np.int64]:
     return np.int64(edge >> np.uint64(16)) & 0xFFFF, np.int64(edge) & 0xFFFF
 
 
-@njit(inline="always")
+@step
 def length(edge: np.uint64) -> np.float32:
     return np.uint32(edge >> np.uint64(32)).view(np.float32)
 

@@ -1,13 +1,23 @@
 import os
 
 import pytest
+import ray
 
 from flowcore.errors import RunError, UserError
 from flowcore.location import Location
 from flowcore.mapping import map_jobs
+from flowcore.ray_session import ray_session
 from flowcore.tuning import run_trials
 
-pytestmark = pytest.mark.usefixtures("private_ray")
+
+@pytest.fixture(scope="module", autouse=True)
+def ray_with_a_logical_gpu():
+    with ray_session(cpus=2, gpus=1):
+        yield
+
+
+def test_gpu_jobs_are_each_given_a_gpu():
+    assert sorted(map_jobs(lambda job: (job, len(ray.get_gpu_ids())), range(3), gpus=1)) == [(0, 1), (1, 1), (2, 1)]
 
 
 def test_every_job_is_done_once_and_on_both_cores():
