@@ -1,7 +1,7 @@
 """Embedding against one sentence-transformers `encode` call.
 
-    python benchmarks/embedding.py TED_FOLDER library    # load_encoder on one core, models already loaded
-    python benchmarks/embedding.py TED_FOLDER stage      # the Ray stage on two cores, with all start-up
+python benchmarks/embedding.py TED_FOLDER library    # load_encoder on one core, models already loaded
+python benchmarks/embedding.py TED_FOLDER stage      # the Ray stage on two cores, with all start-up
 """
 
 import sys
@@ -50,7 +50,11 @@ def stage(settings, texts):
             return embed_texts(run, "minilm", find_encoder("minilm"), texts, 0)
 
     ours, shards = timed(embed)
-    clouds = {key.as_py(): read_cloud(cloud) for table in shards.tables(texts) for key, cloud, _ in zip(*table.columns, strict=True)}
+    clouds = {
+        key.as_py(): read_cloud(cloud)
+        for table in shards.tables(texts)
+        for key, cloud, _ in zip(*table.columns, strict=True)
+    }
     sentences = [sentence for text in texts.values() for sentence in text]
     theirs, expected = timed(lambda: peer().encode(sentences))
     found = np.concatenate([clouds[key] for key in texts])

@@ -1,6 +1,6 @@
 """H0 and H1 on one core against redzed-tda and ripser, all from the same distance matrices.
 
-    python benchmarks/persistence.py RUN_FOLDER    # a finished TED run, for its clouds
+python benchmarks/persistence.py RUN_FOLDER    # a finished TED run, for its clouds
 """
 
 from measure import pin, report, timed
@@ -36,7 +36,9 @@ def compare(work, clouds, repeats):
     tdaflow.diagrams(matrices[0], "precomputed")
     ours, found = timed(lambda: [tdaflow.diagrams(matrix, "precomputed") for matrix in matrices], repeats)
     for name, peer in PEERS.items():
-        theirs, expected = timed(partial(lambda peer: list(map(peer, matrices)), peer), 1 if name == "ripser" else repeats)
+        theirs, expected = timed(
+            partial(lambda peer: list(map(peer, matrices)), peer), 1 if name == "ripser" else repeats
+        )
         for one, other in zip(found, expected, strict=True):
             for degree in (0, 1):
                 assert sorted(one[degree].tolist()) == sorted(other[degree].tolist())
@@ -45,13 +47,21 @@ def compare(work, clouds, repeats):
 
 def main(run):
     files = sorted(Path(run).glob("shards/clouds-*/*.parquet"))
-    by_key = {key.as_py(): read_cloud(cloud) for file in files for key, cloud, _ in zip(*pq.read_table(file).columns, strict=True)}
+    by_key = {
+        key.as_py(): read_cloud(cloud)
+        for file in files
+        for key, cloud, _ in zip(*pq.read_table(file).columns, strict=True)
+    }
     talks = [by_key[key] for key in sorted(by_key)]
     compare(f"H1, {len(talks):,} talks", talks, 3)
     for size in (500, 2000):
         samples = [np.concatenate(talks[start : start + 40])[:size] for start in (0, 100, 200)]
         compare(f"H1, 3 clouds of {size:,} sentences", samples, 3)
-    compare("H1, 1,000 points of a torus", [np.hstack([f(np.random.default_rng(0).uniform(0, 7, (1000, 2))) for f in (np.sin, np.cos)])], 3)
+    compare(
+        "H1, 1,000 points of a torus",
+        [np.hstack([f(np.random.default_rng(0).uniform(0, 7, (1000, 2))) for f in (np.sin, np.cos)])],
+        3,
+    )
     compare("H1, 1,000 Gaussian points in 384 dimensions", [np.random.default_rng(0).normal(size=(1000, 384))], 3)
 
 

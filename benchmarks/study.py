@@ -1,7 +1,7 @@
 """The whole study against `plain_study.py`, with one setting per classifier, and our peak memory.
 
-    python benchmarks/plain_study.py TED_FOLDER plain.json
-    python benchmarks/study.py TED_FOLDER plain.json NEW_RUN_FOLDER
+python benchmarks/plain_study.py TED_FOLDER plain.json
+python benchmarks/study.py TED_FOLDER plain.json NEW_RUN_FOLDER
 """
 
 import json

@@ -69,7 +69,9 @@ def map_jobs(work: Callable[[Job], Result], jobs: Sequence[Job], gpus: int = 0) 
         mapped = dataset.map_batches(_Worker, fn_constructor_args=(work,), compute=pool, **blocks, **placement)
     else:
         worker = _Worker(work)
-        mapped = dataset.map_batches(lambda block: (yield from worker(block)), num_cpus=1, max_retries=_RETRIES, **blocks)
+        mapped = dataset.map_batches(
+            lambda block: (yield from worker(block)), num_cpus=1, max_retries=_RETRIES, **blocks
+        )
     with worker_failures():
         for block in mapped.iter_batches(prefetch_batches=0, **blocks):
             for result in map(pickle.loads, block["value"].to_pylist()):

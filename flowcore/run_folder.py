@@ -22,7 +22,17 @@ from flowcore.shards import Shards, digest, write_parquet
 
 FORMAT_VERSION = 1
 RECORD, REPORT, LOG, SHARDS = "run.json", "report.html", "ray.log", "shards"
-_LIBRARIES = ("shapeflow", "ray", "numpy", "numba", "pyarrow", "torch", "scikit-learn", "sentence-transformers", "gensim")
+_LIBRARIES = (
+    "shapeflow",
+    "ray",
+    "numpy",
+    "numba",
+    "pyarrow",
+    "torch",
+    "scikit-learn",
+    "sentence-transformers",
+    "gensim",
+)
 
 
 def read_record(folder: Location) -> dict[str, Any] | None:

@@ -55,7 +55,9 @@ def run_trials(
     )
     try:
         # With its own handler, Tune would turn Ctrl-C into an early, successful return.
-        with environment(TUNE_DISABLE_SIGINT_HANDLER="1", TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1", RAY_AIR_NEW_OUTPUT="0"):
+        with environment(
+            TUNE_DISABLE_SIGINT_HANDLER="1", TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1", RAY_AIR_NEW_OUTPUT="0"
+        ):
             results = tuner.fit()
         if results.errors:
             with worker_failures():

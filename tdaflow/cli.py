@@ -22,7 +22,9 @@ COMMANDS = [
         lambda **options: tdaflow.features(**options),
         "corpus",
     ),
-    Command("demo", "run the study on State of the Union addresses", DemoSettings, lambda **options: tdaflow.demo(**options)),
+    Command(
+        "demo", "run the study on State of the Union addresses", DemoSettings, lambda **options: tdaflow.demo(**options)
+    ),
 ]
 
 

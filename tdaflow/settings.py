@@ -37,7 +37,10 @@ class FeatureSettings(Settings):
     corpus: Where = Field(description="TED folder, table (CSV, TSV, JSON Lines, Parquet) or folder of .txt files")
     out: Where = Field(title="DIR", description="folder or URI for the results; the same command resumes there")
     encoder: Several[Where] = Field(
-        ["minilm"], min_length=1, title="NAME", description="minilm, or a sentence-transformers name or folder; repeatable"
+        ["minilm"],
+        min_length=1,
+        title="NAME",
+        description="minilm, or a sentence-transformers name or folder; repeatable",
     )
     text_column: str = Field("text", title="COLUMN", description="the table's column of texts")
     id_column: str | None = Field(None, title="COLUMN", description="its column of ids (default: id, or row numbers)")
@@ -66,7 +69,9 @@ class StudySettings(FeatureSettings):
     no_controls: bool = Field(False, description="score only the paper's two feature sets, without the length control")
     group: str | None = Field(None, title="COLUMN", description="documents that agree in this column share a fold")
     folds: int = Field(10, ge=2, description="folds of the reported cross-validation")
-    ratings_per: Literal["views", "votes"] = Field("views", title="WHAT", description="divide TED ratings by views or votes")
+    ratings_per: Literal["views", "votes"] = Field(
+        "views", title="WHAT", description="divide TED ratings by views or votes"
+    )
     inner_folds: int = Field(3, ge=2)
     doc2vec_epochs: PositiveInt = 20
     grid: Grids = Grids()

@@ -7,7 +7,9 @@ from hypothesis import HealthCheck, settings
 
 from flowcore.ray_session import ray_session
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("seeded")
 
 # Tests never join a cluster that the developer happens to be pointed at.

@@ -27,7 +27,9 @@ _TITLES = _words(
     "Mr Mrs Ms Messrs Mme Dr Drs Prof Rev Hon Gen Col Lt Sgt Capt Maj Adm Gov Sen Rep Pres Mt "
     "mr mrs dr prof vs v e.g i.e E.g I.e cf viz"
 )
-_BEFORE_NUMBERS = _words("no nos vol p pp fig figs eq sec art ch ca approx jan feb mar apr jun jul aug sep sept oct nov dec")
+_BEFORE_NUMBERS = _words(
+    "no nos vol p pp fig figs eq sec art ch ca approx jan feb mar apr jun jul aug sep sept oct nov dec"
+)
 # These may also end a sentence; the next word decides.
 _ABBREVIATIONS = _words("etc inc ltd co corp jr sr st ave blvd dept univ al bros sq ft lb lbs oz esq approx")
 _SENTENCE_STARTERS = _words(

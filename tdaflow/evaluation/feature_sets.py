@@ -6,12 +6,7 @@ import numpy as np
 
 from tdaflow.topology.images import Bars, Window, persistence_images
 
-FEATURE_SETS = {
-    "baseline": (),
-    "topology": ("image",),
-    "length": ("length",),
-    "length+topology": ("length", "image"),
-}
+FEATURE_SETS = {"baseline": (), "topology": ("image",), "length": ("length",), "length+topology": ("length", "image")}
 """The blocks that each set adds to doc2vec."""
 
 # Blocks are scaled whole, to these total variances: scaling each pixel would blow up the empty ones.

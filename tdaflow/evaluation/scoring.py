@@ -55,7 +55,9 @@ class Search:
     inner_folds: int
     seed: int
 
-    def _decisions(self, table: np.ndarray, labels: Sequence[Label], train: np.ndarray, test: np.ndarray, grid: Grid) -> list[np.ndarray]:
+    def _decisions(
+        self, table: np.ndarray, labels: Sequence[Label], train: np.ndarray, test: np.ndarray, grid: Grid
+    ) -> list[np.ndarray]:
         """For each label, decision values of shape (settings, test rows, targets)."""
         targets = [_targets(label)[train] for label in labels]
         joined = np.hstack(targets)
@@ -67,7 +69,9 @@ class Search:
             decisions[..., varied] = fitted.reshape(settings, len(test), -1)
         return np.split(decisions, np.cumsum([target.shape[1] for target in targets])[:-1], axis=-1)
 
-    def _choose(self, table: np.ndarray, labels: Sequence[Label], train: np.ndarray, groups: np.ndarray) -> list[tuple[Any, ...]]:
+    def _choose(
+        self, table: np.ndarray, labels: Sequence[Label], train: np.ndarray, groups: np.ndarray
+    ) -> list[tuple[Any, ...]]:
         """Each label's best settings by cross-validation within `train`; the first, in a tie."""
         candidates = list(itertools.product(*self.grid.values()))
         correct = np.zeros((len(labels), len(candidates)))
@@ -79,7 +83,9 @@ class Search:
                 correct[k] += (_predictions(decisions) == codes[held_out, k]).sum(axis=1)
         return [candidates[best] for best in correct.argmax(axis=1)]
 
-    def _score_batch(self, table: np.ndarray, labels: Sequence[Label], train: np.ndarray, test: np.ndarray, groups: np.ndarray) -> Iterator[Score]:
+    def _score_batch(
+        self, table: np.ndarray, labels: Sequence[Label], train: np.ndarray, test: np.ndarray, groups: np.ndarray
+    ) -> Iterator[Score]:
         by_choice = defaultdict(list)
         for label, choice in zip(labels, self._choose(table, labels, train, groups), strict=True):
             by_choice[choice].append(label)

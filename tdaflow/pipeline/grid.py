@@ -20,7 +20,13 @@ from tdaflow.pipeline.inputs import Task
 from tdaflow.settings import StudySettings
 
 _SCORE = pa.struct(
-    {"label": pa.string(), "accuracy": pa.float64(), "auc": pa.float64(), "documents": pa.int64(), "settings": pa.string()}
+    {
+        "label": pa.string(),
+        "accuracy": pa.float64(),
+        "auc": pa.float64(),
+        "documents": pa.int64(),
+        "settings": pa.string(),
+    }
 )
 
 
@@ -87,7 +93,9 @@ def score_grid(run: RunFolder, descriptions: Descriptions, task: Task, settings:
     if trials:
         run.start_ray()
         with progress_bar("classify", len(trials), "trials") as bar:
-            run_trials(_trial, list(trials.values()), _Shared(descriptions, task, searches, shards), run.scratch, bar.update)
+            run_trials(
+                _trial, list(trials.values()), _Shared(descriptions, task, searches, shards), run.scratch, bar.update
+            )
 
     stored = {row["key"]: row["scores"] for table in shards.tables(keys.values()) for row in table.to_pylist()}
     order = {label.name: position for position, label in enumerate(task.labels)}

@@ -30,11 +30,17 @@ def _compute(clouds: Shards, shards: Shards, settings: FeatureSettings, job: tup
             bars, problem = [], str(error).partition(";")[0]
         found.append([degree.ravel() for degree in bars])
         problems.append(problem)
-    shards.write(pa.table({"key": table["key"], "cut": table["cut"], "diagrams": pa.array(found, _DIAGRAMS), "problem": problems}))
+    shards.write(
+        pa.table(
+            {"key": table["key"], "cut": table["cut"], "diagrams": pa.array(found, _DIAGRAMS), "problem": problems}
+        )
+    )
     return len(table)
 
 
-def find_shapes(run: RunFolder, name: str, source: EncoderSource, texts: Texts, settings: FeatureSettings) -> dict[str, Shape]:
+def find_shapes(
+    run: RunFolder, name: str, source: EncoderSource, texts: Texts, settings: FeatureSettings
+) -> dict[str, Shape]:
     """Each text's diagrams under one encoder, by key."""
     shards = run.shards("diagrams", source.fingerprint, settings.metric, settings.maxdim)
     missing = shards.missing(texts)

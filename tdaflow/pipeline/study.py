@@ -47,7 +47,11 @@ def _texts(documents: list[Document]) -> Texts:
 
 
 def _describe(
-    folder: RunFolder, corpus: Corpus, documents: list[Document], encoders: dict[str, EncoderSource], settings: FeatureSettings
+    folder: RunFolder,
+    corpus: Corpus,
+    documents: list[Document],
+    encoders: dict[str, EncoderSource],
+    settings: FeatureSettings,
 ) -> Findings:
     """Find every document's shape. One that fails under any encoder is skipped under all."""
     texts = _texts(documents)
@@ -67,7 +71,9 @@ def _outcome(folder: RunFolder, findings: Findings, scores: pd.DataFrame | None,
     return Study(str(folder.folder), report, documents_table(findings).to_pandas(), scores, summary)
 
 
-def features(corpus: PathLike | None = None, out: PathLike | None = None, *, config: PathLike | None = None, **options: Any) -> Study:
+def features(
+    corpus: PathLike | None = None, out: PathLike | None = None, *, config: PathLike | None = None, **options: Any
+) -> Study:
     """Write each document's persistence diagrams and image. `options` are those of `tdaflow features`."""
     start = time.perf_counter()
     settings = FeatureSettings.load(config, corpus=corpus, out=out, **options)
@@ -82,7 +88,9 @@ def features(corpus: PathLike | None = None, out: PathLike | None = None, *, con
     return _outcome(folder, findings, None, [])
 
 
-def run(corpus: PathLike | None = None, out: PathLike | None = None, *, config: PathLike | None = None, **options: Any) -> Study:
+def run(
+    corpus: PathLike | None = None, out: PathLike | None = None, *, config: PathLike | None = None, **options: Any
+) -> Study:
     """Score classifiers with and without topology. `options` are those of `tdaflow run`, such as `label="party"`.
 
     Inside a caller's own `ray.init()` it uses that Ray and leaves it running.

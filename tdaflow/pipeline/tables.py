@@ -30,7 +30,9 @@ def _diagrams(findings: Findings, encoder: str) -> pa.Table:
     rows, degrees = (np.repeat(index.ravel(), sizes.ravel()) for index in np.indices(sizes.shape))
     births, deaths = np.concatenate([bars for shape in shapes for bars in shape.diagrams]).T
     ids = pa.array([document.id for document in findings.used]).take(rows)
-    return pa.table({"id": ids, "encoder": pa.repeat(encoder, len(ids)), "degree": degrees, "birth": births, "death": deaths})
+    return pa.table(
+        {"id": ids, "encoder": pa.repeat(encoder, len(ids)), "degree": degrees, "birth": births, "death": deaths}
+    )
 
 
 def _images(findings: Findings, encoder: str) -> pa.Table:

@@ -20,7 +20,10 @@ def answer(scores: pd.DataFrame) -> list[str]:
     baseline = f"doc2vec alone scores {scores.loc[scores['features'] == 'baseline', 'accuracy'].mean():.3f}."
     over_words = gain(scores, "topology", "baseline")
     if "length" not in set(scores["features"]):
-        return [_verdict(over_words, "the words"), f"{baseline} The length control was not run: any gain may be length's."]
+        return [
+            _verdict(over_words, "the words"),
+            f"{baseline} The length control was not run: any gain may be length's.",
+        ]
     return [
         _verdict(gain(scores, "length+topology", "length"), "the words and the length"),
         f"{baseline} Adding topology changes that by {over_words}, "
@@ -32,7 +35,11 @@ def accounting(findings: Findings) -> list[str]:
     """What became of every row and every sentence."""
     read, used = len(findings.documents), findings.used
     reasons = Counter(document.skipped for document in findings.documents if document.skipped)
-    rows = f"{read:,} rows" if read == findings.rows_in_source else f"the first {read:,} of {findings.rows_in_source:,} rows"
+    rows = (
+        f"{read:,} rows"
+        if read == findings.rows_in_source
+        else f"the first {read:,} of {findings.rows_in_source:,} rows"
+    )
     why = "; ".join(f"{reason}: {count:,}" for reason, count in reasons.most_common())
     cut = ", ".join(f"{sum(shape.cut for shape in shapes):,} by {name}" for name, shapes in findings.shapes.items())
     return [

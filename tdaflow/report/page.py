@@ -74,7 +74,10 @@ def _document_section(findings: Findings) -> Section:
 def _method_section(settings: StudySettings) -> Section:
     grids = settings.grid.model_dump()
     rows = [
-        [_CLASSIFIERS[name], "; ".join(f"{axis}: {', '.join(f'{v:g}' for v in values)}" for axis, values in grids[name].items())]
+        [
+            _CLASSIFIERS[name],
+            "; ".join(f"{axis}: {', '.join(f'{v:g}' for v in values)}" for axis, values in grids[name].items()),
+        ]
         for name in settings.classifier
     ]
     grouping = f" So do documents with the same {settings.group}." if settings.group else ""

@@ -96,7 +96,7 @@ def _join_components(parent: np.ndarray, u: int, v: int) -> bool:
 
 @step
 def _row(c: _Cocycles, u: int, v: int) -> int:
-    return np.int64(c.row_of[u, v]) if has_bit(c.active, u, v) else _EMPTY
+    return int(c.row_of[u, v]) if has_bit(c.active, u, v) else _EMPTY
 
 
 @step

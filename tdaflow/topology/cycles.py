@@ -41,7 +41,9 @@ def _incident_edges(edges: np.ndarray, points: int) -> tuple[np.ndarray, np.ndar
 
 
 @njit(cache=True)
-def _birth_cycle(edges: np.ndarray, weights: np.ndarray, starts: np.ndarray, positions: np.ndarray, birth: int) -> np.ndarray:
+def _birth_cycle(
+    edges: np.ndarray, weights: np.ndarray, starts: np.ndarray, positions: np.ndarray, birth: int
+) -> np.ndarray:
     """Dijkstra's shortest path between the birth edge's ends, over earlier edges."""
     source, target = endpoints(edges[birth])
     distance = np.full(len(starts), np.inf)
@@ -84,7 +86,9 @@ def loops(X: ArrayLike, metric: str = "angular", max_points: int | None = None) 
     births, deaths = weights[pairs.births], in_metric(bar_lengths(edges, pairs.deaths), metric)
     incident = _incident_edges(early, len(matrix))
     return [
-        Loop(float(births[bar]), float(deaths[bar]), _birth_cycle(early, weights, *incident, pairs.births[bar]).tolist())
+        Loop(
+            float(births[bar]), float(deaths[bar]), _birth_cycle(early, weights, *incident, pairs.births[bar]).tolist()
+        )
         for bar in np.argsort(births - deaths, kind="stable")
         if deaths[bar] > births[bar]
     ]

@@ -77,7 +77,9 @@ def _pixel_masses(centre: float, pixel: float, sigma: float, masses: np.ndarray)
 
 
 @njit(cache=True, nogil=True)
-def _paint(images: np.ndarray, owners: np.ndarray, births: np.ndarray, persistences: np.ndarray, pixel: float, sigma: float) -> None:
+def _paint(
+    images: np.ndarray, owners: np.ndarray, births: np.ndarray, persistences: np.ndarray, pixel: float, sigma: float
+) -> None:
     along_birth, along_persistence = np.empty(images.shape[1]), np.empty(images.shape[2])
     for bar in range(len(owners)):
         left, right = _pixel_masses(births[bar], pixel, sigma, along_birth)

@@ -14,7 +14,9 @@ _POINT_LIMITS = {0: 10_000, 1: 10_000, 2: 1_000, 3: 200}
 _HIGHER_LIMIT, _BYTES_PER_SIMPLEX = 64, 32
 
 
-def check_size(points: int, maxdim: int, max_points: int | None, what: str = "the cloud", option: str = "max_points") -> None:
+def check_size(
+    points: int, maxdim: int, max_points: int | None, what: str = "the cloud", option: str = "max_points"
+) -> None:
     """Refuse a cloud that would not fit in a worker's memory."""
     limit = min(max_points or _POINT_LIMITS.get(maxdim, _HIGHER_LIMIT), MOST_POINTS)
     if points > limit:

@@ -3,8 +3,34 @@ import pandas as pd
 import pytest
 
 TOPICS = {
-    "sea": "whale coral tide harbour sailor reef anchor current dolphin island storm lighthouse".split(),
-    "law": "judge statute verdict appeal witness contract jury lawyer trial evidence court ruling".split(),
+    "sea": [
+        "whale",
+        "coral",
+        "tide",
+        "harbour",
+        "sailor",
+        "reef",
+        "anchor",
+        "current",
+        "dolphin",
+        "island",
+        "storm",
+        "lighthouse",
+    ],
+    "law": [
+        "judge",
+        "statute",
+        "verdict",
+        "appeal",
+        "witness",
+        "contract",
+        "jury",
+        "lawyer",
+        "trial",
+        "evidence",
+        "court",
+        "ruling",
+    ],
 }
 FRAMES = ["The {} was near the {}.", "Nobody expected a {} after the {}!", "Is a {} really like a {}?"]
 
@@ -16,6 +42,8 @@ def essays():
     rows = []
     for number in range(40):
         topic = list(TOPICS)[number % 2]
-        sentences = [random.choice(FRAMES).format(*random.choice(TOPICS[topic], 2)) for _ in range(random.integers(15, 30))]
+        sentences = [
+            random.choice(FRAMES).format(*random.choice(TOPICS[topic], 2)) for _ in range(random.integers(15, 30))
+        ]
         rows.append({"id": f"{number:03}", "text": " ".join(sentences), "label": topic, "coin": random.random()})
     return pd.DataFrame(rows)

@@ -33,7 +33,9 @@ def test_logistic_regression_equals_scikit_learns(problem):
     costs = [1e-4, 0.05, 1, 20]
     ours = CLASSIFIERS["logistic"](train, targets, test, 0, c=costs)
     for (k, cost), column in itertools.product(enumerate(costs), range(3)):
-        theirs = LogisticRegression(C=cost, solver="newton-cholesky", tol=1e-10).fit(train.astype(float), targets[:, column])
+        theirs = LogisticRegression(C=cost, solver="newton-cholesky", tol=1e-10).fit(
+            train.astype(float), targets[:, column]
+        )
         np.testing.assert_allclose(ours[k, :, column], theirs.decision_function(test), atol=1e-2, rtol=2e-3)
 
 
@@ -44,4 +46,6 @@ def test_the_mlp_follows_mlpclassifier_step_for_step(problem):
     ours = CLASSIFIERS["mlp"](train, targets, test, 5, hidden=[16], alpha=alphas, epochs=epochs)
     for (a, alpha), (e, count), column in itertools.product(enumerate(alphas), enumerate(epochs), range(3)):
         theirs = MLPClassifier((16,), alpha=alpha, max_iter=count, random_state=5).fit(train, targets[:, column])
-        np.testing.assert_allclose(1 / (1 + np.exp(-ours[0, a, e, :, column])), theirs.predict_proba(test)[:, 1], atol=1e-4)
+        np.testing.assert_allclose(
+            1 / (1 + np.exp(-ours[0, a, e, :, column])), theirs.predict_proba(test)[:, 1], atol=1e-4
+        )

@@ -74,8 +74,10 @@ def test_a_folder_is_labelled_by_its_subfolders_or_by_a_table(tmp_path):
 @pytest.mark.parametrize(("per", "funny"), [("views", [1, 1, 0, 0]), ("votes", [0, 0, 1, 1])])
 def test_the_ted_layout_accounts_for_every_row_and_splits_shares_at_the_median(tmp_path, per, funny):
     def ratings(talk):
-        counts = {name: talk + 1 for name in RATINGS} | {"funny": 10 * (talk + 1) ** 2}
-        return str([{"id": 0, "name": name.title(), "count": counts[name]} for name in sorted(counts, reverse=talk % 2)])
+        counts = dict.fromkeys(RATINGS, talk + 1) | {"funny": 10 * (talk + 1) ** 2}
+        return str(
+            [{"id": 0, "name": name.title(), "count": counts[name]} for name in sorted(counts, reverse=talk % 2)]
+        )
 
     urls = [f"talk/{talk}\n" for talk in range(6)]
     main = {"url": urls, "views": [10**talk for talk in range(6)], "ratings": map(ratings, range(6))}

@@ -104,7 +104,9 @@ def test_doc2vec_repeats_itself_and_reads_past_ten_thousand_words():
 
 def test_the_interval_is_the_corrected_resampled_t_interval():
     differences = np.array([0.01, 0.03, -0.01, 0.02, 0.0])
-    scores = pd.DataFrame({"fold": [*range(5)] * 2, "features": ["a"] * 5 + ["b"] * 5, "accuracy": [*0.7 + differences, *[0.7] * 5]})
+    scores = pd.DataFrame(
+        {"fold": [*range(5)] * 2, "features": ["a"] * 5 + ["b"] * 5, "accuracy": [*0.7 + differences, *[0.7] * 5]}
+    )
     found = gain(scores, "a", "b")
     expected = stats.t.interval(0.95, 4, differences.mean(), differences.std(ddof=1) * np.sqrt(1 / 5 + 1 / 4))
     assert (found.low, found.high) == pytest.approx(expected)

@@ -20,7 +20,9 @@ def random_diagrams(seed, scale=1):
 @pytest.mark.parametrize(("resolution", "sigma"), [(30, 0.01), (7, 0.2), (30, 1e-4)])
 def test_images_equal_persims_also_for_bars_outside_the_fitted_range(resolution, sigma):
     ours = PersistenceImage(resolution, sigma).fit(random_diagrams(0))
-    theirs = PersistenceImager(ours.birth_range_, ours.persistence_range_, ours.pixel_size_, kernel_params={"sigma": sigma**2})
+    theirs = PersistenceImager(
+        ours.birth_range_, ours.persistence_range_, ours.pixel_size_, kernel_params={"sigma": sigma**2}
+    )
     unseen = random_diagrams(1, scale=1.5)
     np.testing.assert_allclose(ours.transform(unseen), np.reshape(theirs.transform(unseen), (3, -1)), atol=1e-12)
 

@@ -28,7 +28,11 @@ def by_definition(points, metric):
     if metric == "euclidean":
         return cdist(points, points)
     cosine = 1 - cdist(points, points, "cosine")
-    distances = {"angular": np.arccos(np.clip(cosine, -1, 1)) / np.pi, "cosine": 1 - cosine, "paper": 1 - cosine / np.pi}
+    distances = {
+        "angular": np.arccos(np.clip(cosine, -1, 1)) / np.pi,
+        "cosine": 1 - cosine,
+        "paper": 1 - cosine / np.pi,
+    }
     return distances[metric] * (1 - np.eye(len(points)))
 
 
@@ -38,7 +42,11 @@ def circle(n):
 
 
 @settings(max_examples=300)
-@given(st.integers(1, 14).flatmap(lambda n: arrays(float, (n, n), elements=st.sampled_from([0, 1, 2, 3, 4]), fill=st.nothing())))
+@given(
+    st.integers(1, 14).flatmap(
+        lambda n: arrays(float, (n, n), elements=st.sampled_from([0, 1, 2, 3, 4]), fill=st.nothing())
+    )
+)
 def test_matrices_full_of_ties_and_zeros_equal_ripser(entries):
     distances = np.triu(entries, 1) + np.triu(entries, 1).T
     assert_as_ripser(diagrams(distances, "precomputed"), distances)
@@ -137,4 +145,6 @@ def test_each_loop_is_the_shortest_cycle_through_its_birth_edge(metric):
         first, last = loop.points[0], loop.points[-1]
         assert distances[first, last] == pytest.approx(loop.birth)
         earlier = np.where(distances < distances[first, last] - 1e-12, distances, 0)
-        assert distances[loop.points[:-1], loop.points[1:]].sum() == pytest.approx(dijkstra(earlier, indices=first)[last])
+        assert distances[loop.points[:-1], loop.points[1:]].sum() == pytest.approx(
+            dijkstra(earlier, indices=first)[last]
+        )

@@ -50,6 +50,6 @@ def test_stage_tags_are_dropped(text, sentences):
     assert split_sentences(text) == sentences
 
 
-@given(st.text('aZé1.?!"\'’ \n—', max_size=60))
+@given(st.text("aZé1.?!\"'’ \n—", max_size=60))
 def test_no_letter_is_lost_or_doubled(text):
     assert [c for c in "".join(split_sentences(text)) if c.isalnum()] == [c for c in text if c.isalnum()]

@@ -70,7 +70,9 @@ def test_the_topic_is_learned_and_noise_is_not(first):
 
 def test_stored_shapes_are_the_librarys(first, table):
     encoder = tdaflow.load_encoder("minilm")
-    clouds = [encoder.encode(tdaflow.split_sentences(text)) for text in table["text"][first.documents["status"] == "ok"]]
+    clouds = [
+        encoder.encode(tdaflow.split_sentences(text)) for text in table["text"][first.documents["status"] == "ok"]
+    ]
     loops = tdaflow.RipsPersistence().transform(clouds)
     stored = pd.read_parquet(f"{first.out}/diagrams.parquet").query("degree == 1")
     np.testing.assert_allclose(stored[["birth", "death"]], np.concatenate(loops), atol=1e-6)

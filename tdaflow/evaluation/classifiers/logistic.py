@@ -33,11 +33,11 @@ def _minimise(design: np.ndarray, targets: np.ndarray, penalty: np.ndarray) -> n
     """For each column, the weights that minimise the summed log loss plus `penalty * weights ** 2 / 2`."""
     solution = np.zeros_like(penalty)
     energy = _dot(design, design)[:, None]
-    unsolved = np.arange(targets.shape[1])
+    unsolved: np.ndarray = np.arange(targets.shape[1])
     weights, direction, gradient = (np.zeros_like(penalty) for _ in range(3))
     margins = np.zeros_like(targets)
     chances = _sigmoid(margins)
-    size = np.ones(len(unsolved), np.float32)
+    size: np.ndarray = np.ones(len(unsolved), np.float32)
     for _ in range(_MOST_STEPS):
         spread = chances * (1 - chances) + 1e-6
         last_gradient, gradient = gradient, design.T @ (chances - targets) + penalty * weights

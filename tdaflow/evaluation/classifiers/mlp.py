@@ -14,7 +14,9 @@ _ZERO, _ONE = np.float32(0), np.float32(1)
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _adam(values: np.ndarray, gradient: np.ndarray, mean: np.ndarray, square: np.ndarray, decay: np.float32, rate: np.float32) -> None:
+def _adam(
+    values: np.ndarray, gradient: np.ndarray, mean: np.ndarray, square: np.ndarray, decay: np.float32, rate: np.float32
+) -> None:
     for k in range(len(values)):
         slope = gradient[k] + decay * values[k]
         mean[k] = _BETA1 * mean[k] + (_ONE - _BETA1) * slope
@@ -59,7 +61,9 @@ class _Networks:
     def __init__(self, features: int, units: int, targets: int, random: np.random.RandomState) -> None:
         def glorot(inputs: int, outputs: int) -> list[np.ndarray]:
             bound = np.sqrt(6 / (inputs + outputs))
-            return [random.uniform(-bound, bound, shape).astype(np.float32) for shape in [(inputs, outputs), outputs]]
+            return [
+                random.uniform(-bound, bound, shape).astype(np.float32) for shape in [(inputs, outputs), (outputs,)]
+            ]
 
         (weights, bias), (output, output_bias) = glorot(features, units), glorot(units, 1)
         self.weights = np.tile(weights, targets)
@@ -87,7 +91,9 @@ class _Networks:
             _adam(values, gradient.ravel(), moments[0], moments[1], decay, rate)
 
 
-def _epochs(train: np.ndarray, targets: np.ndarray, seed: int, units: int, alpha: float, epochs: Sequence[int]) -> Iterator[_Networks]:
+def _epochs(
+    train: np.ndarray, targets: np.ndarray, seed: int, units: int, alpha: float, epochs: Sequence[int]
+) -> Iterator[_Networks]:
     """The networks after each of the given numbers of epochs."""
     random = np.random.RandomState(seed)
     networks = _Networks(train.shape[1], units, targets.shape[1], random)

@@ -20,7 +20,7 @@ def _ranked(value: np.float32, index: int) -> np.int64:
 
 
 @njit(inline="always")
-def _steepest_rise(residual: np.ndarray, no_rise: np.ndarray, floor: float) -> int:
+def _steepest_rise(residual: np.ndarray, no_rise: np.ndarray, floor: float) -> np.int64:
     best = np.int64(0)
     for t in range(len(residual)):
         best = max(best, _ranked(residual[t] - floor - no_rise[t], t))
@@ -28,7 +28,9 @@ def _steepest_rise(residual: np.ndarray, no_rise: np.ndarray, floor: float) -> i
 
 
 @njit(inline="always")
-def _best_partner(residual: np.ndarray, no_fall: np.ndarray, similarity: np.ndarray, top: float) -> tuple[int, float]:
+def _best_partner(
+    residual: np.ndarray, no_fall: np.ndarray, similarity: np.ndarray, top: float
+) -> tuple[np.int64, np.float32]:
     """The point whose fall gains most, and the widest gap that is left."""
     best, widest = np.int64(0), np.int32(0)
     for t in range(len(residual)):
@@ -77,7 +79,9 @@ def _rbf(left: np.ndarray, right: np.ndarray, gamma: float) -> np.ndarray:
     return np.exp(np.minimum(kernel, 0, out=kernel), out=kernel)
 
 
-def svm(train: np.ndarray, targets: np.ndarray, test: np.ndarray, seed: int, gamma: Sequence[float], c: Sequence[float]) -> np.ndarray:
+def svm(
+    train: np.ndarray, targets: np.ndarray, test: np.ndarray, seed: int, gamma: Sequence[float], c: Sequence[float]
+) -> np.ndarray:
     """`gamma` is a multiple of scikit-learn's "scale"."""
     scale = 1 / (train.shape[1] * float(train.var()) or 1)
     decisions = np.empty((len(gamma), len(c), len(test), targets.shape[1]))
