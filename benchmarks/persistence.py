@@ -31,11 +31,11 @@ def angular(cloud):
     return (distances + distances.T).astype(np.float32).astype(float)
 
 
-def compare(work, clouds, repeats):
+def compare(work, clouds, repeats, peers=PEERS):
     matrices = [angular(cloud) for cloud in clouds]
     tdaflow.diagrams(matrices[0], "precomputed")
     ours, found = timed(lambda: [tdaflow.diagrams(matrix, "precomputed") for matrix in matrices], repeats)
-    for name, peer in PEERS.items():
+    for name, peer in peers.items():
         theirs, expected = timed(
             partial(lambda peer: list(map(peer, matrices)), peer), 1 if name == "ripser" else repeats
         )
@@ -62,7 +62,8 @@ def main(run):
         [np.hstack([f(np.random.default_rng(0).uniform(0, 7, (1000, 2))) for f in (np.sin, np.cos)])],
         3,
     )
-    compare("H1, 1,000 Gaussian points in 384 dimensions", [np.random.default_rng(0).normal(size=(1000, 384))], 3)
+    noise = [np.random.default_rng(0).normal(size=(1000, 384))]
+    compare("H1, 1,000 Gaussian points in 384 dimensions", noise, 3, {"redzed-tda": PEERS["redzed-tda"]})  # ripser needs too long
 
 
 if __name__ == "__main__":

@@ -2,8 +2,9 @@
 
 import argparse
 import os
+import pkgutil
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn, get_origin
 
@@ -17,12 +18,12 @@ FAILED, USER_MISTAKE, INTERRUPTED, BROKEN_PIPE = 1, 2, 130, 141
 
 @dataclass(frozen=True)
 class Command:
-    """`action` takes the options as keywords; whatever it returns is printed."""
+    """`action` is a `module:function`, imported only when needed. It takes the options; its result is printed."""
 
     name: str
     help: str
     settings: type[Settings]
-    action: Callable[..., object]
+    action: str
     positional: str | None = None
 
 
@@ -62,7 +63,7 @@ def run_program(program: str, description: str, commands: Sequence[Command], arg
     """Run the command that `argv` names and return the exit status."""
     try:
         options: dict[str, Any] = vars(_parser(program, description, commands).parse_args(argv))
-        if (summary := options.pop("action")(**options)) is not None:
+        if (summary := pkgutil.resolve_name(options.pop("action"))(**options)) is not None:
             print(summary, flush=True)
         return 0
     except UserError as error:

@@ -8,3 +8,5 @@ from numba import njit
 kernel = njit(cache=True, nogil=True, _nrt=False, error_model="numpy")
 step = njit(_nrt=False, error_model="numpy", forceinline=True)
 """A named piece of a kernel. It is inlined, so it is free."""
+view = njit(inline="always")
+"""A step that returns a slice, which numba allows without reference counts only if it is inlined first."""

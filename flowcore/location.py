@@ -4,7 +4,9 @@ import gzip
 import os
 import uuid
 import zlib
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Self
 
@@ -58,6 +60,11 @@ class Location:
     def is_local(self) -> bool:
         return isinstance(self.filesystem, fs.LocalFileSystem)
 
+    def is_same(self, other: "Location") -> bool:
+        if self.is_local and other.is_local:
+            return self.is_file() and other.is_file() and Path(self.path).samefile(other.path)
+        return str(self) == str(other)
+
     def is_folder(self) -> bool:
         return bool(self.filesystem.get_file_info(self.path).type == fs.FileType.Directory)
 
@@ -88,21 +95,24 @@ class Location:
             line = content.count(b"\n", 0, error.start) + 1
             raise UserError(f"{self}, line {line}: not UTF-8 text; save the file as UTF-8") from error
 
-    def write_bytes(self, content: bytes | pa.Buffer) -> None:
-        """Write the file whole or not at all; a name that ends in `.gz` is compressed."""
+    @contextmanager
+    def writing(self) -> Iterator[pa.NativeFile]:
+        """A stream whose content takes this name only once it is whole. A name in `.gz` is compressed."""
         compression = "gzip" if self.name.lower().endswith(".gz") else None
-        # Object stores publish a file only when it is complete; a disk needs the rename.
-        draft = f"{self.path}.{uuid.uuid4().hex}{UNFINISHED}" if self.is_local else self.path
+        draft = replace(self, path=f"{self.path}.{uuid.uuid4().hex}{UNFINISHED}")
         if self.is_local:
-            Path(draft).parent.mkdir(parents=True, exist_ok=True)
+            Path(self.path).parent.mkdir(parents=True, exist_ok=True)
         try:
-            with self.filesystem.open_output_stream(draft, compression=compression) as stream:
-                stream.write(content)
-            if self.is_local:
-                self.filesystem.move(draft, self.path)
-        finally:
-            if self.is_local:
-                Path(draft).unlink(missing_ok=True)
+            with self.filesystem.open_output_stream(draft.path, compression=compression) as stream:
+                yield stream
+            self.filesystem.move(draft.path, self.path)
+        except BaseException:
+            draft.delete()
+            raise
+
+    def write_bytes(self, content: bytes) -> None:
+        with self.writing() as stream:
+            stream.write(content)
 
     def delete(self) -> None:
         if self.is_folder():

@@ -92,7 +92,7 @@ class RunFolder:
         return self.folder / name
 
     def write_table(self, name: str, table: pa.Table) -> None:
-        write_parquet(self.result(name), table)
+        write_parquet(self.result(name), table.schema, [table])
 
     def write_report(self, html: str) -> None:
         self.result(REPORT).write_bytes(html.encode())

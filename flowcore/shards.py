@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,10 +26,11 @@ def digest(*parts: object) -> str:
     return state.hexdigest()[:32]
 
 
-def write_parquet(file: Location, table: pa.Table) -> None:
-    sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, compression="zstd", use_dictionary=False)
-    file.write_bytes(sink.getvalue())
+def write_parquet(file: Location, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
+    """Write the tables one after another, holding one at a time."""
+    with file.writing() as stream, pq.ParquetWriter(stream, schema, compression="zstd", use_dictionary=False) as writer:
+        for table in tables:
+            writer.write_table(table)
 
 
 def read_parquet(file: Location, columns: list[str] | None = None) -> pa.Table:
@@ -48,7 +49,7 @@ class Shards:
 
     def write(self, table: pa.Table) -> str:
         name = digest(table["key"].to_pylist()) + ".parquet"
-        write_parquet(self.folder / name, table)
+        write_parquet(self.folder / name, table.schema, [table])
         return name
 
     def read(self, name: str, keys: Collection[str]) -> pa.Table:
@@ -77,6 +78,7 @@ class Shards:
         return [key for key in dict.fromkeys(keys) if key not in done]
 
     def tables(self, keys: Collection[str]) -> Iterator[pa.Table]:
-        """The rows of `keys`, a shard at a time."""
-        for name, held in self.locate(keys).items():
+        """The rows of `keys`, a shard at a time; shards come in the order in which `keys` reaches them."""
+        rank = {key: position for position, key in enumerate(keys)}
+        for name, held in sorted(self.locate(keys).items(), key=lambda shard: rank[shard[1][0]]):
             yield self.read(name, held)

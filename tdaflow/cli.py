@@ -6,24 +6,23 @@ import tdaflow
 from flowcore.cli import Command, run_program
 from tdaflow.settings import DemoSettings, FeatureSettings, StudySettings
 
-# The lambdas put off importing the pipeline until a command runs.
 COMMANDS = [
     Command(
         "run",
         "score classifiers with and without topology, and write a report",
         StudySettings,
-        lambda **options: tdaflow.run(**options),
+        "tdaflow:run",
         "corpus",
     ),
     Command(
         "features",
         "write persistence diagrams and images; needs no labels",
         FeatureSettings,
-        lambda **options: tdaflow.features(**options),
+        "tdaflow:features",
         "corpus",
     ),
     Command(
-        "demo", "run the study on State of the Union addresses", DemoSettings, lambda **options: tdaflow.demo(**options)
+        "demo", "run the study on State of the Union addresses", DemoSettings, "tdaflow:demo"
     ),
 ]
 

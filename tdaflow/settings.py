@@ -61,7 +61,7 @@ class StudySettings(FeatureSettings):
     label: Several[str] = Field(
         [],
         title="COLUMN",
-        description="column to predict, or COLUMN:median, or COLUMN:classes; repeatable (default: label, or TED's ratings)",
+        description="COLUMN, COLUMN:median or COLUMN:classes to predict; repeatable (default: label, or TED ratings)",
     )
     classifier: Several[Literal["svm", "logistic", "mlp"]] = Field(
         ["svm", "logistic", "mlp"], min_length=1, title="NAME", description="repeatable"

@@ -50,7 +50,8 @@ def _as_numbers(values: list[str], where: str, wanted: bool) -> np.ndarray | Non
         return None
     # `1.234` is read as programs write it. `1,234` is refused if its two readings order the values differently.
     with_commas = [value for value in values if "," in value]
-    if len(whole) == 2 and with_commas and not np.array_equal(*(np.argsort(one, kind="stable") for one in whole)):
+    orders = {np.argsort(reading, kind="stable").tobytes() for reading in whole}
+    if with_commas and len(orders) > 1:
         raise UserError(f"{where}: {shown(with_commas[0])} could have a decimal or a thousands comma; write it without")
     return whole[0]
 
@@ -108,6 +109,6 @@ def read_label(documents: Sequence[Document], column: str, rule: str | None, sou
         raise UserError(f"{where}: every usable document has the value {shown(spellings[0])}; a label needs two")
     if len(classes) > min(_MOST_CLASSES, max(len(rows) // 2, 2)):
         raise UserError(
-            f"{where}: {len(classes)} classes for {len(rows)} documents are too many; merge them or name another --label"
+            f"{where}: {len(classes)} classes for {len(rows)} documents are too many; merge some"
         )
     return Label(column, classes, codes)

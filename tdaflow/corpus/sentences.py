@@ -52,9 +52,9 @@ def _ends_sentence(word: str, marks: str, closers: str, glued: bool, following: 
         return not (next_word[0].islower() and (trails_off or bool(closers)))
     if word in _TITLES and not closers:
         return False
-    if next_word[0].isdigit() and not closers:
-        if word.lower() in _BEFORE_NUMBERS or (glued and word[-1].isdigit()):
-            return False
+    leads_to_number = word.lower() in _BEFORE_NUMBERS or (glued and word[-1].isdigit())
+    if leads_to_number and next_word[0].isdigit() and not closers:
+        return False
     if (len(word) == 1 and word.isalpha()) or word.lower() in _ABBREVIATIONS or _DOTTED.fullmatch(word):
         return next_word in _SENTENCE_STARTERS and not next_is_initial
     if glued:

@@ -1,7 +1,7 @@
 """What every encoder offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import Protocol
 
 import numpy as np
@@ -30,7 +30,7 @@ class Encoder(ABC):
         return self.encode_and_flag(sentences)[0]
 
 
-class EncoderSource(Protocol):
+class EncoderSource(Hashable, Protocol):
     """A model that has been found but not loaded: small, hashable and fit to send to workers."""
 
     @property

@@ -4,6 +4,8 @@ Torch sends them to MKL, which on AMD processors runs at under half the speed. o
 weight matrix once, and can apply GELU while the product is still in cache.
 """
 
+import os
+
 import torch
 from torch import nn
 from transformers.activations import GELUActivation
@@ -38,4 +40,7 @@ def pack_linear_layers(model: nn.Module) -> None:
     """Swap a Hugging Face model's linear layers in place, if its family and this processor gain by it."""
     has_kernels = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
     if has_kernels and model.config.model_type in _FAMILIES and model.dtype == torch.float32:
+        # Each batch size gets its own kernel of about a megabyte, and two caches would keep a thousand each.
+        for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+            os.environ.setdefault(cache, "64")
         _pack(model)

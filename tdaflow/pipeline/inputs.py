@@ -63,10 +63,11 @@ def plan_task(corpus: Corpus, documents: list[Document], settings: StudySettings
         column = required_column(settings.group, corpus.columns, corpus.source, "--group")
         namings.append([document.fields.get(column, "").strip().casefold() for document in used])
     groups = linked_groups(*namings)
+    units = "groups" if settings.group else "distinct documents"
     for label in labels:
         if (count := len(np.unique(groups[label.codes != MISSING]))) < settings.folds:
             raise UserError(
-                f"{corpus.source}: label {shown(label.name)} has {count} {'groups' if settings.group else 'distinct documents'} "
+                f"{corpus.source}: label {shown(label.name)} has {count} {units} "
                 f"for {settings.folds} folds; add documents or lower --folds"
             )
     codes = np.column_stack([label.codes for label in labels])

@@ -1,0 +1,14 @@
+from .contexts.context import Context as Context
+from .contexts.files import read_context as read_context
+from .contexts.files import write_context as write_context
+from .contexts.generators import random_context as random_context
+from .lattice.basis import canonical_basis as canonical_basis
+from .lattice.estimate import Estimate as Estimate
+from .lattice.estimate import estimate_concepts as estimate_concepts
+from .lattice.exact import co_intent as co_intent
+from .lattice.exact import concept_batches as concept_batches
+from .lattice.exact import concepts as concepts
+from .lattice.exact import count_concepts as count_concepts
+from .pipeline.counting import count_on_ray as count_on_ray
+from .pipeline.generation import generate as generate
+from .pipeline.questions import implications as implications

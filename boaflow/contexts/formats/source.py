@@ -1,0 +1,67 @@
+"""What the readers share."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from boaflow.contexts.context import Context
+from boaflow.contexts.sets import sets_from_pairs
+from flowcore.errors import UserError, shown
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file's text, and the user's answers to what it might mean."""
+
+    name: str
+    text: str
+    header: bool | None = None
+    part: int | None = None
+
+    def error(self, problem: str, line: int | None = None) -> UserError:
+        return UserError(f"{self.name}{f', line {line}' if line else ''}: {problem}")
+
+    def lines(self) -> list[str]:
+        return re.split(r"\r\n?|\n", self.text)
+
+    def filled_lines(self) -> list[tuple[int, str]]:
+        """The lines that are not blank, numbered and stripped."""
+        return [(number, text) for number, line in enumerate(self.lines(), 1) if (text := line.strip())]
+
+
+def is_count(text: str) -> bool:
+    return bool(re.fullmatch(r"[0-9]{1,18}", text))
+
+
+def context_from_pairs(
+    rows: Sequence[int], columns: Sequence[int], objects: Iterable[Any], attributes: Iterable[Any]
+) -> Context:
+    objects = list(objects)
+    return Context.from_rows(sets_from_pairs(rows, columns, len(objects)), objects, list(attributes))
+
+
+def context_from_marks(
+    source: Source, names: list[tuple[int, str]], objects: int, rows: list[tuple[int, str]], marks: tuple[str, str]
+) -> Context:
+    """From the names of the objects, then of the attributes, and a line of one-letter marks for each object."""
+    crosses, blanks = marks
+    width = len(names) - objects
+    as_bytes = str.maketrans(dict.fromkeys(crosses, "\1") | dict.fromkeys(blanks, "\0"))
+    table = bytearray()
+    for line, text in rows:
+        cells = "".join(text.split())
+        if odd := cells.strip(crosses + blanks):
+            raise source.error(f"{shown(odd[0])} in a row; write {crosses[0]} or {blanks[0]}", line)
+        if len(cells) != width:
+            raise source.error(f"{len(cells)} cells for {width} attributes; make the row as long as the others", line)
+        table += cells.translate(as_bytes).encode()
+    labels = [name for _, name in names]
+    return Context(np.frombuffer(table, bool).reshape(objects, width), labels[:objects], labels[objects:])
+
+
+def lines_needed(objects: int, attributes: int) -> int:
+    """The filled lines that names and rows take."""
+    return objects + attributes + (objects if attributes else 0)

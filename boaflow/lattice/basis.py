@@ -1,0 +1,229 @@
+"""The canonical (Duquenne-Guigues) basis of implications.
+
+The order of search is LinCbO's (Janostik, Konecny and Krajca): Close-by-One over the sets that are closed
+under the implications found so far, which meets pseudo-intents in lectic order. Each attribute keeps the
+implications whose premise holds it, so a closure looks only at those that its new attributes can fire.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boaflow.contexts.context import Context, as_context
+from boaflow.contexts.sets import Sets, sets_from_table, transposed
+from boaflow.lattice.clarify import clarify
+from boaflow.lattice.estimate import check_feasible
+from boaflow.lattice.exact import MOST_LISTED
+from flowcore.bits import FULL, ONE, ZERO, bit, flip_bit, has_bit, lowest_bit, words_for
+from flowcore.errors import UserError
+from flowcore.kernels import kernel, step
+
+_MOST_BYTES = 2 << 30
+_SLICE, _UNCHECKED_SLICES = 20_000_000, 20
+_FINISHED, _PAUSED, _NO_ROOM = range(3)
+_DEPTH, _FOUND, _EFFORT, _MOST_USES, _ENTERING = range(5)
+_CANONICAL = -1
+
+
+class _Search(NamedTuple):
+    columns: np.ndarray  # per attribute, the bitset of its objects
+    status: np.ndarray
+    sets: np.ndarray  # per depth: the set of attributes, its objects, and the attributes last and next added
+    extents: np.ndarray
+    added: np.ndarray
+    trying: np.ndarray
+    blocker: np.ndarray  # per depth and attribute, an earlier one that adding it is known to bring in
+    waiting: np.ndarray
+    premises: np.ndarray
+    closures: np.ndarray
+    uses: np.ndarray  # per attribute, how many premises hold it; then their numbers, and their words ORed
+    users: np.ndarray
+    sketches: np.ndarray
+
+
+@step
+def _sketch(attributes: np.ndarray) -> np.uint64:
+    sketch = ZERO
+    for word in attributes:
+        sketch |= word
+    return sketch
+
+
+@step
+def _is_subset(part: np.ndarray, whole: np.ndarray) -> bool:
+    for k in range(len(part)):  # noqa: SIM110 (numba has no generator expressions)
+        if part[k] & ~whole[k]:
+            return False
+    return True
+
+
+@step
+def _absorb(s: _Search, attributes: np.ndarray, more: np.ndarray, first_allowed: int) -> int:
+    """Add `more`, and queue what is new; or return a new attribute before `first_allowed`."""
+    for k in range(len(attributes)):
+        new = more[k] & ~attributes[k]
+        if new:
+            if 64 * k + lowest_bit(new) < first_allowed:
+                return 64 * k + lowest_bit(new)
+            attributes[k] |= new
+            s.waiting[k] |= new
+    return _CANONICAL
+
+
+@step
+def _close_under_implications(s: _Search, attributes: np.ndarray, added: int) -> int:
+    """Close a set that was closed before `added` joined it. Stops at any earlier attribute, and returns it."""
+    s.waiting[:] = ZERO
+    s.waiting[added >> 6] = bit(added)
+    k = added >> 6
+    while k < len(s.waiting):
+        if s.waiting[k] == ZERO:
+            k += 1
+            continue
+        attribute = 64 * k + lowest_bit(s.waiting[k])
+        s.waiting[k] &= s.waiting[k] - ONE
+        for block in range(0, s.uses[attribute], 64):
+            sketches = s.sketches[attribute, block : min(block + 64, s.uses[attribute])]
+            absent, fitting = ~_sketch(attributes), ZERO
+            for j in range(len(sketches)):
+                fitting |= np.uint64(sketches[j] & absent == ZERO) << np.uint64(j)
+            s.status[_EFFORT] += 10
+            while fitting:
+                implication = s.users[attribute, block + lowest_bit(fitting)]
+                fitting &= fitting - ONE
+                s.status[_EFFORT] += 5
+                if _is_subset(s.premises[implication], attributes):
+                    early = _absorb(s, attributes, s.closures[implication], added)
+                    if early != _CANONICAL:
+                        return early
+        k = added >> 6
+    return _CANONICAL
+
+
+@step
+def _add_implication(s: _Search, premise: np.ndarray) -> None:
+    implication = s.status[_FOUND]
+    s.status[_FOUND] += 1
+    for k in range(len(premise)):
+        s.premises[implication, k] = word = premise[k]
+        while word:
+            attribute = 64 * k + lowest_bit(word)
+            word &= word - ONE
+            s.users[attribute, s.uses[attribute]] = implication
+            s.sketches[attribute, s.uses[attribute]] = _sketch(premise)
+            s.uses[attribute] += 1
+            s.status[_MOST_USES] = max(s.status[_MOST_USES], s.uses[attribute])
+
+
+@step
+def _enter(s: _Search, depth: int) -> bool:
+    """Close the node's set in the context, noting an implication if it grows. False if that is not canonical."""
+    attributes, closure = s.sets[depth], s.closures[s.status[_FOUND]]
+    closure[:] = ZERO
+    for attribute in range(len(s.columns)):
+        closure[attribute >> 6] |= bit(attribute) if _is_subset(s.extents[depth], s.columns[attribute]) else ZERO
+    s.status[_EFFORT] += 2 * len(s.columns)
+    if _is_subset(closure, attributes):
+        return True
+    _add_implication(s, attributes)
+    return _absorb(s, attributes, closure, s.added[depth]) == _CANONICAL
+
+
+@kernel
+def _advance(s: _Search, effort: int) -> int:
+    status, width = s.status, len(s.columns)
+    limit = status[_EFFORT] + effort
+    while status[_DEPTH] >= 0:
+        depth = status[_DEPTH]
+        if status[_EFFORT] > limit:
+            return _PAUSED
+        if status[_ENTERING]:
+            if status[_FOUND] == len(s.premises) or status[_MOST_USES] == s.users.shape[1]:
+                return _NO_ROOM
+            status[_ENTERING] = False
+            s.trying[depth] = width - 1 if _enter(s, depth) else -1
+        attribute = s.trying[depth]
+        if attribute <= s.added[depth]:
+            status[_DEPTH] -= 1
+            continue
+        s.trying[depth] -= 1
+        blocker = s.blocker[depth, attribute] = s.blocker[depth - 1, attribute] if depth else _CANONICAL
+        if has_bit(s.sets, depth, attribute) or (blocker != _CANONICAL and not has_bit(s.sets, depth, blocker)):
+            continue
+        for k in range(s.sets.shape[1]):
+            s.sets[depth + 1, k] = s.sets[depth, k]
+        flip_bit(s.sets, depth + 1, attribute)
+        s.blocker[depth, attribute] = _close_under_implications(s, s.sets[depth + 1], attribute)
+        if s.blocker[depth, attribute] == _CANONICAL:
+            for k in range(s.extents.shape[1]):
+                s.extents[depth + 1, k] = s.extents[depth, k] & s.columns[attribute, k]
+            s.added[depth + 1] = attribute
+            status[_DEPTH], status[_ENTERING] = depth + 1, True
+    return _FINISHED
+
+
+def _new_search(context: Context) -> _Search:
+    height, width = context.shape
+    depths, words = min(height, width) + 3, words_for.py_func(width)
+    objects = transposed(context.rows, width)
+    columns = np.zeros((width, words_for.py_func(height)), np.uint64)
+    masks = ONE << (objects.items & 63).astype(np.uint64)
+    np.bitwise_or.at(columns, (np.repeat(np.arange(width), objects.sizes), objects.items >> 6), masks)
+    extents = np.zeros((depths, columns.shape[1]), np.uint64)
+    extents[0] = FULL
+    extents[0, -1:] >>= np.uint64(-height % 64)
+    return _Search(
+        columns,
+        np.array([0, 0, 0, 0, True], np.int64),
+        np.zeros((depths, words), np.uint64),
+        extents,
+        np.full(depths, -1),
+        np.empty(depths, np.int64),
+        np.empty((depths, width), np.int32),
+        np.empty(words, np.uint64),
+        *np.empty((2, 1024, words), np.uint64),
+        np.zeros(width, np.int64),
+        np.empty((width, 128), np.int32),
+        np.empty((width, 128), np.uint64),
+    )
+
+
+def _with_more_room(search: _Search) -> _Search:
+    full = search.status[_FOUND] == len(search.premises)
+    names, axis = (("premises", "closures"), 0) if full else (("users", "sketches"), 1)
+    if sum(getattr(search, name).nbytes for name in names) > _MOST_BYTES / 2:
+        raise UserError(
+            f"the basis has over {search.status[_FOUND]:,} implications and outgrows 2 GiB; keep fewer attributes"
+        )
+    return search._replace(**{name: np.concatenate([getattr(search, name)] * 2, axis) for name in names})
+
+
+def _as_sets(bitsets: np.ndarray, width: int) -> Sets:
+    return sets_from_table(np.unpackbits(bitsets.view(np.uint8), axis=1, count=width, bitorder="little").view(bool))
+
+
+def basis_sets(context: Context, max_concepts: float = MOST_LISTED) -> tuple[Sets, Sets]:
+    """The premises and the conclusions, as positions of attributes."""
+    search = _new_search(context)
+    slices = 0
+    while (outcome := _advance(search, _SLICE)) != _FINISHED:
+        if outcome == _NO_ROOM:
+            search = _with_more_room(search)
+        elif (slices := slices + 1) == _UNCHECKED_SLICES:  # the search passes every intent
+            check_feasible(clarify(context), max_concepts)
+    found, width = search.status[_FOUND], len(context.attributes)
+    premises = search.premises[:found]
+    return _as_sets(premises, width), _as_sets(search.closures[:found] & ~premises, width)
+
+
+def canonical_basis(context: Any, max_concepts: float = MOST_LISTED) -> list[tuple[tuple[Any, ...], tuple[Any, ...]]]:
+    """The fewest implications from which all others follow, as tuples of names: (premise, conclusion).
+
+    A conclusion leaves out its premise. A lattice estimated to have over `max_concepts` is refused.
+
+    >>> canonical_basis(Context([[1, 0], [1, 1], [0, 0]], attributes=["swims", "white"]))
+    [(('white',), ('swims',))]
+    """
+    context = as_context(context)
+    premises, conclusions = basis_sets(context, max_concepts)
+    return list(zip(premises.named(context.attributes), conclusions.named(context.attributes), strict=True))

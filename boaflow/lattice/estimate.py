@@ -1,0 +1,130 @@
+"""The size of a lattice without walking it, and where its work lies."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from boaflow.contexts.context import as_context
+from boaflow.lattice.clarify import Clarified, clarify
+from boaflow.lattice.walk.sampling import Sample, sample_tree
+from boaflow.lattice.walk.state import new_walk
+from boaflow.lattice.walk.walker import Span, Walker, with_more_room
+from flowcore.errors import UserError
+
+_EXACT_EFFORT, _SAMPLING_EFFORT, _GLANCE_EFFORT = 200_000_000, 1_000_000_000, 50_000_000
+_FEWEST_SAMPLES, _MOST_SAMPLES = 12, 2000
+_FAR_PAST = 1000
+PLANNING_EFFORT = 200_000_000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A number of concepts and its 95% interval, which has no width if they were counted."""
+
+    value: float
+    low: float
+    high: float
+
+    @property
+    def exact(self) -> bool:
+        return self.low == self.high
+
+    def __str__(self) -> str:
+        value, low, high = (f"{number:.0f}" if number < 1e15 else f"{number:.3g}" for number in vars(self).values())
+        return f"{value} (exact)" if self.exact else f"{value} (95% interval {low} to {high})"
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Independent samples of one tree."""
+
+    table: Clarified
+    samples: list[Sample]
+    pairs: np.ndarray
+    """Estimated co-intent counts, if they were asked for."""
+
+    @property
+    def concepts(self) -> float:
+        return float(np.mean([sample.concepts for sample in self.samples])) + self.table.has_empty_extent
+
+    @property
+    def effort(self) -> float:
+        return float(np.mean([sample.efforts.sum() for sample in self.samples]))
+
+    def estimate(self) -> Estimate:
+        """A t interval on the logarithm of the mean, which leans upward as the samples do."""
+        from scipy.special import stdtrit
+
+        value, count = self.concepts, len(self.samples)
+        if not np.isfinite(value):
+            return Estimate(value, float(np.finfo(float).max), value)
+        error = np.std([sample.concepts / value for sample in self.samples], ddof=1) / np.sqrt(count)
+        factor = float(np.exp(stdtrit(count - 1, 0.975) * error))
+        return Estimate(value, value / factor, value * factor)
+
+    def _weighted_paths(self) -> Iterator[tuple[tuple[int, ...], float]]:
+        for sample in self.samples:
+            paths: list[tuple[int, ...]] = [()]
+            for parent, column in zip(sample.parents[1:].tolist(), sample.columns[1:].tolist(), strict=True):
+                paths.append((*paths[parent], column))
+            yield from zip(paths[1:], sample.efforts[1:].tolist(), strict=True)
+
+    def spans(self, count: int) -> list[Span]:
+        """Cut the tree into at most `count` spans of about equal effort, as a sample sort picks its pivots."""
+        nodes = sorted(self._weighted_paths())
+        before = np.cumsum([0.0] + [effort for _, effort in nodes])
+        cuts = np.searchsorted(before, before[-1] * np.arange(1, count) / count)
+        starts = sorted({(0,)} | {nodes[cut][0] for cut in cuts if cut < len(nodes)})
+        return [Span(*ends) for ends in pairwise([*starts, ()])]
+
+
+def survey(
+    table: Clarified, seed: int, effort: int, fewest: int, pairs: bool = False, enough: float = np.inf
+) -> Survey:
+    """Sample for about this much effort, but no further once a sample has passed `enough` concepts."""
+    walk = new_walk(*table.rows, table.width, table.min_support, False, pairs)
+    samples: list[Sample] = []
+    while len(samples) < fewest or (walk.cursor["effort"][0] < effort and len(samples) < _MOST_SAMPLES):
+        kept = walk.pairs.copy()
+        sample = sample_tree(walk, np.random.default_rng([seed, len(samples)]), float(enough))
+        if not sample.complete:  # draw the same sample again, so that needing room biases nothing
+            walk = with_more_room(walk)._replace(pairs=kept)
+            continue
+        samples.append(sample)
+        if sample.concepts > enough:
+            break
+    return Survey(table, samples, walk.pairs / len(samples))
+
+
+def too_many(concepts: str, limit: float) -> UserError:
+    return UserError(
+        f"the context has {concepts} concepts, over the limit of {limit:.3g}; "
+        "raise --max-concepts, set --min-support, or use --estimate"
+    )
+
+
+def check_feasible(table: Clarified, limit: float, effort: int = _GLANCE_EFFORT) -> Survey:
+    """Refuse a lattice that is estimated to have more than `limit` concepts."""
+    found = survey(table, 0, effort, 2, enough=_FAR_PAST * limit)
+    if found.concepts > limit:
+        raise too_many(
+            f"{'more than' if found.concepts > _FAR_PAST * limit / 2 else 'about'} {found.concepts:.2g}", limit
+        )
+    return found
+
+
+def sampled(table: Clarified, seed: int, pairs: bool = False) -> Survey:
+    return survey(table, seed, _SAMPLING_EFFORT, _FEWEST_SAMPLES, pairs)
+
+
+def estimate_concepts(context: Any, seed: int = 0, min_support: int = 0) -> Estimate:
+    """The number of concepts, without bias and in a second or two. A lattice that is quick to count is counted."""
+    table = clarify(as_context(context), min_support)
+    walker = Walker(table)
+    walker.advance(_EXACT_EFFORT)
+    if walker.finished:
+        return Estimate(*[float(walker.found + table.has_empty_extent)] * 3)
+    return sampled(table, seed).estimate()

@@ -1,0 +1,129 @@
+"""Children of nodes that keep lists of rows: built by passing over those rows of the table."""
+
+from typing import Any
+
+import numpy as np
+
+from boaflow.lattice.walk.state import ALIVE, BUILT, NO_ROOM, NOT_CANONICAL, ORDER, SMALL, SUPPORT, TALLY, Walk
+from flowcore.bits import ZERO, bit, words_for
+from flowcore.kernels import kernel, step, view
+
+# Bitsets beat lists when at least one cell in this many is a cross.
+_SPARSEST_BITSETS = 24
+
+
+@view
+def _row(w: Walk, row: int) -> np.ndarray:
+    return w.row_items[w.row_starts[row] : w.row_starts[row + 1]]
+
+
+@step
+def _tally(w: Walk, rows: np.ndarray) -> int:
+    """Count each column's rows in `TALLY`. Put the columns that have any in `ALIVE`, and return how many."""
+    tally, touched = w.scratch[TALLY], w.scratch[ALIVE]
+    count = np.uint64(0)
+    for row in rows:
+        items = _row(w, row)
+        w.cursor[0].effort += 10 + 3 * len(items)
+        for item in items:
+            column = np.uint32(item)
+            touched[count] = column
+            count += np.uint64(tally[column] == 0)
+            tally[column] += 1
+    return int(np.int64(count))
+
+
+@step
+def _sort_out(w: Walk, node: Any, touched: np.ndarray, pivot: int) -> int:
+    """Move full columns to the intent, and put the others in `ORDER` and `SUPPORT`, checks first.
+
+    Returns the number of their crosses, or -1 if a check is full. Clears `TALLY`.
+    """
+    tally, order, support = w.scratch[TALLY], w.scratch[ORDER], w.scratch[SUPPORT]
+    least = w.cursor[0].min_support
+    node.columns = crosses = 0
+    canonical = True
+    for among_checks in (True, False):
+        node.checks = node.columns
+        for column in touched:
+            if (column < pivot) == among_checks:
+                if tally[column] == node.rows:
+                    canonical &= not among_checks
+                    w.intent[node.intent_end] = column
+                    node.intent_end += 1
+                elif tally[column] >= least:
+                    order[node.columns], support[node.columns] = column, tally[column]
+                    node.columns += 1
+                    crosses += tally[column]
+                tally[column] = 0
+    return crosses if canonical else -1
+
+
+@step
+def _fill_lists(w: Walk, node: Any, rows: np.ndarray, crosses: int) -> int:
+    """Only candidates get lists: a child finds its checks again in the table's rows."""
+    count = node.columns - node.checks
+    node.ids_at, node.supports_at = node.rows_at + node.rows, node.rows_at + node.rows + count
+    node.ints_end = filled = node.supports_at + 2 * count
+    if filled + crosses > len(w.ints):
+        return NO_ROOM
+    next_slot = w.scratch[TALLY]
+    for k in range(count):
+        column, support = w.scratch[ORDER, node.checks + k], w.scratch[SUPPORT, node.checks + k]
+        w.ints[node.ids_at + k], w.ints[node.supports_at + k] = column, support
+        w.ints[node.supports_at + count + k] = next_slot[column] = filled
+        filled += support
+    for row in rows:
+        for item in _row(w, row):
+            slot = np.uint32(next_slot[np.uint32(item)])
+            if slot:
+                w.ints[slot] = row
+                next_slot[np.uint32(item)] += 1
+    for column in w.ints[node.ids_at : node.supports_at]:
+        next_slot[column] = 0
+    node.columns, node.checks, node.ints_end = count, 0, filled
+    return BUILT
+
+
+@step
+def _draft_bitsets(w: Walk, node: Any, rows: np.ndarray) -> int:
+    """Lay out a draft, as `bitset_nodes.draft_child` does."""
+    size = words_for(node.rows) * node.columns
+    node.ids_at = node.rows_at + node.rows + 2 * node.columns
+    if node.bits_at + 2 * size + 1 > len(w.bits) or node.ids_at + node.columns > len(w.ints):
+        return NO_ROOM
+    ids, place_of = w.ints[node.ids_at : node.ids_at + node.columns], w.scratch[TALLY]
+    for place in range(len(ids)):
+        ids[place] = w.scratch[ORDER, place]
+        place_of[ids[place]] = place + 1
+    draft = w.bits[node.bits_at + size : node.bits_at + 2 * size]
+    draft[:] = ZERO
+    for position, row in enumerate(rows):
+        words = w.bits[node.bits_at + size + (position >> 6) * node.columns - 1 :]
+        for item in _row(w, row):
+            place = np.uint32(place_of[np.uint32(item)])
+            words[place] |= bit(position) if place else ZERO
+    for column in ids:
+        place_of[column] = 0
+    return BUILT
+
+
+@kernel
+def child_from_lists(w: Walk, parent: Any, node: Any, column: int) -> int:
+    first = w.ints[parent.supports_at + parent.columns + column]
+    rows = w.ints[first : first + node.rows]
+    touched = w.scratch[ALIVE][: _tally(w, rows)]
+    for inherited in w.intent[: parent.intent_end]:
+        w.scratch[TALLY, inherited] = 0
+    crosses = _sort_out(w, node, touched, w.ints[parent.ids_at + column])
+    w.cursor[0].effort += 40 + 6 * len(touched)
+    if crosses < 0:
+        return NOT_CANONICAL
+    if node.rows_at + node.rows > len(w.ints):
+        return NO_ROOM
+    for position in range(node.rows if w.cursor[0].lists else 0):
+        w.ints[node.rows_at + position] = rows[position]
+    if node.columns == node.checks:
+        node.columns = node.checks = 0
+    node.has_lists = node.rows > SMALL and crosses * _SPARSEST_BITSETS < node.rows * node.columns
+    return _fill_lists(w, node, rows, crosses) if node.has_lists else _draft_bitsets(w, node, rows)

@@ -1,0 +1,88 @@
+"""A walk's whole state. It lives in arrays, so a walk can pause, grow its buffers and go on."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+SMALL = 13
+"""The most rows of a node whose subtree is closed at once."""
+
+# What building a node can come to.
+NO_ROOM, NOT_CANONICAL, BUILT = -1, 0, 1
+
+
+def _record(fields: str) -> np.dtype:
+    return np.dtype([(name, np.int64) for name in fields.split()])
+
+
+NODE = _record(
+    "has_lists rows columns checks next found intent_end bits_at bits_end rows_at ids_at supports_at ints_end"
+)
+"""Columns below `checks` are checks, and the rest candidates. `*_at` and `*_end` are places in the arenas.
+
+With bitsets, word `k` of column `j` is `bits[bits_at + k * columns + j]`. With lists, the supports are
+followed by the offset of each column's list of rows. `found` counts this walk's concepts in the subtree.
+"""
+
+CURSOR = _record("depth arrived stopping found effort min_support lists pairs listed")
+"""`effort` is the work so far, in units of very roughly a nanosecond; unlike a clock, it repeats exactly."""
+
+
+class Walk(NamedTuple):
+    row_starts: np.ndarray
+    row_items: np.ndarray
+    cursor: np.ndarray
+    nodes: np.ndarray  # the path from a stand-in parent of the root
+    bits: np.ndarray  # two arenas, used as stacks
+    ints: np.ndarray
+    intent: np.ndarray  # each node's intent is a prefix of this
+    scratch: np.ndarray  # rows as long as the table is wide
+    family: np.ndarray  # the extents under a small node
+    seen: np.ndarray  # a bit for each set of a small node's rows
+    pairs: np.ndarray  # co-intent counts, each pair in one order or the other
+    listed_ends: np.ndarray  # where each listed extent and intent ends
+    listed_extents: np.ndarray
+    listed_intents: np.ndarray
+
+
+# The rows of `scratch`. `TALLY` is all zeros between uses.
+TALLY, SUPPORT, ALIVE, ORDER, COUNTS = range(5)
+_FIRST_BITS, _FIRST_LISTED = 1 << 11, 1 << 8
+
+
+@njit(cache=True)
+def new_walk(
+    row_starts: np.ndarray, row_items: np.ndarray, width: int, min_support: int, lists: bool, pairs: bool
+) -> Walk:
+    height = len(row_starts) - 1
+    cursor = np.zeros(1, CURSOR)
+    cursor[0].min_support, cursor[0].lists, cursor[0].pairs = max(min_support, 1), lists, pairs
+
+    # The stand-in parent has one candidate, number -1, which every row has.
+    nodes = np.zeros(min(height, width) + 3, NODE)
+    top = nodes[0]
+    top.has_lists, top.rows, top.columns = True, height, height >= max(min_support, 1)
+    top.supports_at, top.ints_end = 1, 3 + height
+    ints = np.empty(top.ints_end + 2 * _FIRST_BITS, np.int32)
+    ints[0], ints[1], ints[2] = -1, height, 3
+    for row in range(height):
+        ints[3 + row] = row
+
+    listed = _FIRST_LISTED if lists else 0
+    return Walk(
+        row_starts,
+        row_items,
+        cursor,
+        nodes,
+        np.empty(_FIRST_BITS, np.uint64),
+        ints,
+        np.empty(width, np.int32),
+        np.zeros((COUNTS + 1, max(width, 64) + 2), np.int32),
+        np.empty(2 << SMALL, np.uint16),
+        np.empty(1 << SMALL >> 6, np.uint64),
+        np.zeros((width, width) if pairs else (0, 0)),
+        np.zeros((listed + 1, 2), np.int64),
+        np.empty(8 * listed, np.int32),
+        np.empty(8 * listed, np.int32),
+    )

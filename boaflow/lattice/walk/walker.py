@@ -1,0 +1,103 @@
+"""Drive a walk from Python, a slice at a time, so that Ctrl-C and lazy readers get their turn."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from boaflow.contexts.sets import Sets, taken, transposed
+from boaflow.lattice.clarify import Clarified
+from boaflow.lattice.walk.state import NO_ROOM, Walk, new_walk
+from boaflow.lattice.walk.steps import FINISHED, LIST_FULL, advance
+
+SLICE = 50_000_000
+_BATCH_CONCEPTS = 1 << 13
+
+
+class Span(NamedTuple):
+    """The nodes from path `start` up to path `stop`, in preorder; to the end if `stop` is empty."""
+
+    start: tuple[int, ...] = (0,)
+    stop: tuple[int, ...] = ()
+
+
+WHOLE = Span()
+
+
+class Concepts(NamedTuple):
+    """Concepts as positions of objects and of attributes, each set in ascending order."""
+
+    extents: Sets
+    intents: Sets
+
+
+def _doubled(array: np.ndarray) -> np.ndarray:
+    return np.concatenate([array, np.empty_like(array)])
+
+
+def with_more_room(walk: Walk) -> Walk:
+    return walk._replace(bits=_doubled(walk.bits), ints=_doubled(walk.ints))
+
+
+@njit(cache=True)
+def _members(
+    ends: np.ndarray, classes: np.ndarray, class_count: int, class_of: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Sets of classes as sorted sets of their members."""
+    holders = transposed(Sets(ends.copy(), classes[: ends[-1]]), class_count)
+    members = transposed(taken(holders, class_of), len(ends) - 1)
+    return members.starts, members.items
+
+
+class Walker:
+    """Counts a span's concepts, and can also list them or tally their co-intent pairs."""
+
+    def __init__(self, table: Clarified, span: Span = WHOLE, lists: bool = False, pairs: bool = False) -> None:
+        self.table = table
+        self.finished = False
+        self._walk = new_walk(*table.rows, table.width, table.min_support, lists, pairs)
+        self._paths = np.array(span.start, np.int64), np.array(span.stop, np.int64)
+
+    @property
+    def found(self) -> int:
+        return int(self._walk.cursor["found"][0])
+
+    @property
+    def effort(self) -> int:
+        return int(self._walk.cursor["effort"][0])
+
+    @property
+    def pairs(self) -> np.ndarray:
+        """Whole only once the walk is finished."""
+        return self._walk.pairs
+
+    def advance(self, effort: int = SLICE) -> None:
+        """Work for about this much effort, or until a batch of concepts is ready to be taken."""
+        while True:
+            walk = self._walk
+            outcome = advance(walk, *self._paths, effort)
+            if outcome == NO_ROOM:
+                self._walk = with_more_room(walk)
+            elif outcome == LIST_FULL and (len(walk.listed_ends) < _BATCH_CONCEPTS or not walk.cursor["listed"][0]):
+                buffers = ("listed_ends", "listed_extents", "listed_intents")
+                self._walk = walk._replace(**{name: _doubled(getattr(walk, name)) for name in buffers})
+            else:
+                self.finished = outcome == FINISHED
+                return
+
+    def stop_listing(self) -> None:
+        self._walk.cursor["lists"] = False
+
+    def take_intents(self) -> Sets:
+        """The columns of the concepts listed since the last take, which are then forgotten."""
+        walk, table = self._walk, self.table
+        ends = walk.listed_ends[: walk.cursor["listed"][0] + 1, 1]
+        walk.cursor["listed"] = 0
+        return Sets(*_members(ends, walk.listed_intents, table.width, table.column_class))
+
+    def take_listed(self) -> Concepts:
+        """As `take_intents`, with the extents."""
+        walk, table = self._walk, self.table
+        ends = walk.listed_ends[: walk.cursor["listed"][0] + 1, 0]
+        rows = Sets(*_members(ends, walk.listed_extents, len(table.rows.starts) - 1, table.row_class))
+        return Concepts(self.take_intents(), rows) if table.flipped else Concepts(rows, self.take_intents())

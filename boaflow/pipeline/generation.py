@@ -1,0 +1,132 @@
+"""Random contexts with their labels, with Ray Data."""
+
+import itertools
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from boaflow.contexts.generators import random_context
+from boaflow.contexts.sets import Sets
+from boaflow.lattice.labels import label
+from boaflow.report.generation import generation_page, headline
+from boaflow.settings import GenerateSettings
+from flowcore.location import PathLike
+from flowcore.mapping import map_jobs
+from flowcore.progress import progress_bar
+from flowcore.run_folder import REPORT, open_run
+from flowcore.shards import Shards, digest, read_parquet, write_parquet
+
+CONTEXTS = "contexts.parquet"
+SPLITS = ("train", "dev", "test")
+_FACTS = {
+    "id": pa.string(),
+    "split": pa.string(),
+    "generator": pa.string(),
+    "objects": pa.int32(),
+    "attributes": pa.int32(),
+    "target_density": pa.float64(),
+    "density": pa.float64(),
+    "estimated": pa.bool_(),
+    "concepts": pa.float64(),
+    "concepts_low": pa.float64(),
+    "concepts_high": pa.float64(),
+}
+_SCHEMA = pa.schema(
+    _FACTS | {"table": pa.list_(pa.bool_()), "co_intent": pa.list_(pa.float32()), "intents": pa.list_(pa.list_(pa.int32()))}
+)
+_CELLS_PER_JOB, _MOST_PER_JOB = 200_000, 500
+
+
+class _Job(NamedTuple):
+    split: str
+    start: int
+    stop: int
+
+
+@dataclass(frozen=True, repr=False)
+class Generated:
+    """A finished set. Printing it gives the command's summary."""
+
+    contexts: str
+    report: str
+    statistics: pd.DataFrame
+    """A row for each context, without its table, intents and co-intent."""
+
+    def __repr__(self) -> str:
+        return "\n".join([*headline(self.statistics), f"Contexts: {self.contexts}", f"Report: {self.report}"])
+
+
+def _shapes(settings: GenerateSettings) -> list[tuple[int, ...]]:
+    return [tuple(map(int, size.split("x"))) for size in settings.size]
+
+
+def _flat_lists(arrays: list[np.ndarray], dtype: type) -> pa.Array:
+    return pa.ListArray.from_arrays(np.cumsum([0, *(one.size for one in arrays)]), np.concatenate(arrays, axis=None, dtype=dtype))
+
+
+def _nested_lists(intents: list[list[Sets] | None]) -> pa.Array:
+    batches = [Sets(np.zeros(1, np.int64), np.zeros(0, np.int32))] + [one for some in intents for one in some or ()]
+    sizes = np.concatenate([[0], *(batch.sizes for batch in batches)])
+    inner = pa.ListArray.from_arrays(np.cumsum(sizes), np.concatenate([batch.items for batch in batches]))
+    counts = [sum(len(batch.starts) - 1 for batch in some or ()) for some in intents]
+    return pa.ListArray.from_arrays(np.cumsum([0, *counts]), inner, mask=pa.array([some is None for some in intents]))
+
+
+def _make(settings: GenerateSettings, shards: Shards, job: _Job) -> int:
+    """A context depends on the seed, its split and its number alone."""
+    kinds = list(itertools.product(settings.generator, settings.density, _shapes(settings)))
+    facts, tables, labels = [], [], []
+    for number in range(job.start, job.stop):
+        generator, density, (objects, attributes) = kinds[number % len(kinds)]
+        context = random_context(objects, attributes, density, generator, [settings.seed, SPLITS.index(job.split), number])
+        tables.append(context.to_array())
+        labels.append(found := label(context, settings.max_intents, settings.max_exact, number))
+        kind = (generator, objects, attributes, density, context.crosses / (objects * attributes))
+        facts.append((f"{job.split}-{number}", job.split, *kind, found.estimated, *map(float, vars(found.concepts).values())))
+    columns = [
+        *zip(*facts, strict=True),
+        _flat_lists(tables, bool),
+        _flat_lists([found.co_intent for found in labels], np.float32),
+        _nested_lists([found.intents for found in labels]),
+    ]
+    shards.write(pa.table(columns, schema=_SCHEMA).append_column("key", pa.repeat(digest(job), len(facts))))
+    return len(facts)
+
+
+def _jobs(settings: GenerateSettings) -> dict[str, _Job]:
+    dev = round(settings.train * settings.dev_share)
+    step = int(np.clip(_CELLS_PER_JOB // max(map(np.prod, _shapes(settings))), 1, _MOST_PER_JOB))
+    jobs = [
+        _Job(split, start, min(start + step, count))
+        for split, count in zip(SPLITS, (settings.train - dev, dev, settings.test), strict=True)
+        for start in range(0, count, step)
+    ]
+    return {digest(job): job for job in jobs}
+
+
+def generate(out: PathLike | None = None, *, config: PathLike | None = None, **options: Any) -> Generated:
+    """Write random contexts with their labels. `options` are those of `boaflow generate`, such as `size="50x50"`.
+
+    Inside a caller's own `ray.init()` it uses that Ray and leaves it running.
+    """
+    settings = GenerateSettings.load(config, out=out, **options)
+    with open_run(settings.out, "boaflow generate", settings, [REPORT, CONTEXTS]) as run:
+        shards = run.shards("contexts", settings.model_dump(exclude={"out", "train", "test", "dev_share"}))
+        jobs = _jobs(settings)
+        missing = [jobs[key] for key in shards.missing(jobs)]
+        run.count(contexts=sum(job.stop - job.start for job in missing))
+        if missing:
+            run.start_ray()
+            with run.stage("generate and label"), progress_bar("generate", run.computed["contexts"], "contexts") as bar:
+                for made in map_jobs(partial(_make, settings, shards), missing):
+                    bar.update(made)
+        with run.stage("tables"):
+            file = run.result(CONTEXTS)
+            write_parquet(file, _SCHEMA, (table.drop_columns("key").cast(_SCHEMA) for table in shards.tables(jobs)))
+            statistics = read_parquet(file, list(_FACTS)).to_pandas()
+        run.write_report(generation_page(statistics, settings, run.seconds))
+    return Generated(str(file), str(run.folder / REPORT), statistics)

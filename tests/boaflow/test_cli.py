@@ -1,0 +1,95 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+
+import boaflow
+from boaflow.cli import main
+
+POND = boaflow.Context([[1, 0], [1, 1], [0, 0]], ["duck", '=swan, "mute"', "frog"], ["flies", "white"])
+
+
+@pytest.fixture(autouse=True)
+def pond(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    boaflow.write_context(POND, "pond.cxt")
+
+
+@pytest.fixture
+def output(capsys):
+    def run(command):
+        assert main(command.split()) == 0
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_a_small_context_is_answered_without_ray_torch_or_pandas(python):
+    for options, lines in ((["--count"], 1), ([], 3)):
+        result = python("-X", "importtime", "-m", "boaflow", "concepts", "pond.cxt", *options)
+        assert len(result.stdout.splitlines()) == lines
+        assert not {"torch", "ray", "pandas"} & {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+
+
+def test_answers_on_the_terminal(output):
+    assert output("concepts pond.cxt --count") == "3\n"
+    assert output("concepts pond.cxt --estimate") == "3 (exact)\n"
+    assert output("concepts pond.cxt --min-support 2").splitlines()[1] == '{duck, "=swan, \\"mute\\""}\t{flies}'
+    assert output("implications pond.cxt") == "{white} -> {flies}\n"
+
+
+def test_answers_in_files(output, tmp_path):
+    expected = [{"extent": list(extent), "intent": list(intent)} for extent, intent in boaflow.concepts(POND)]
+    for suffix in ("jsonl", "parquet", "csv"):
+        output(f"concepts pond.cxt --out concepts.{suffix}")
+    assert list(map(json.loads, (tmp_path / "concepts.jsonl").read_text().splitlines())) == expected
+    assert pd.read_parquet("concepts.parquet").map(list).to_dict("records") == expected
+    assert pd.read_csv("concepts.csv")["intent"].tolist() == ["{}", "{flies}", "{flies, white}"]
+    assert output("concepts pond.cxt --co-intent pairs.csv") == "3\n"
+    np.testing.assert_allclose(pd.read_csv("pairs.csv", index_col=0), [[1, 2 / 3], [2 / 3, 1]])
+    output("convert pond.cxt --out pond.csv")
+    assert boaflow.read_context("pond.csv") == POND
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("concepts missing.cxt", "missing.cxt: no such file"),
+        ("concepts pond.cxt --count --estimate", "choose one"),
+        ("concepts pond.cxt --out a.xlsx", "a.xlsx: cannot write"),
+        ("convert pond.cxt --out ./pond.cxt", "is the input"),
+        ("concepts hopeless.cxt --count", "--max-concepts"),
+        ("concepts hopeless.cxt --out all.txt", "--max-concepts"),
+        ("generate --out set --size 20", "such as 20x30"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_status_2_and_writes_nothing(capsys, tmp_path, command, message):
+    boaflow.write_context(1 - np.eye(80), "hopeless.cxt")
+    assert main(command.split()) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["hopeless.cxt", "pond.cxt"]
+
+
+def test_an_interrupted_count_fails_leaves_no_process_and_resumes(tmp_path, python):
+    context = boaflow.random_context(330, 330)
+    boaflow.write_context(context, "large.cxt")
+    command = ["-m", "boaflow", "concepts", "large.cxt", "--count", "--work", "work"]
+    with subprocess.Popen([sys.executable, *command], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
+        while not list(tmp_path.glob("work/shards/*/*.parquet")):
+            assert run.poll() is None, run.stderr.read()
+            time.sleep(0.02)
+        helpers = psutil.Process(run.pid).children(recursive=True)
+        run.send_signal(signal.SIGINT)
+        assert run.communicate(timeout=60)[0] == b""
+    assert run.returncode == 130
+    assert [one for one in psutil.wait_procs(helpers, timeout=20)[1] if one.status() != "zombie"] == []
+    resumed = python(*command)
+    assert resumed.stdout == f"{boaflow.count_concepts(context)}\n"
+    assert "kept" in resumed.stderr

@@ -1,0 +1,89 @@
+import itertools
+import tracemalloc
+
+import numpy as np
+import pytest
+import scipy.sparse
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+
+import boaflow
+from boaflow.lattice.clarify import clarify
+from boaflow.lattice.estimate import survey
+from boaflow.lattice.exact import listed
+from boaflow.lattice.expectation import expected_concepts
+from boaflow.lattice.walk.walker import Walker
+from flowcore.errors import UserError
+
+
+def assert_as_defined(definition, table, min_support=0):
+    truth = definition(table, min_support)
+    assert boaflow.count_concepts(table, min_support) == len(truth.concepts)
+    assert sorted(boaflow.concepts(table, min_support)) == truth.concepts
+    np.testing.assert_allclose(boaflow.co_intent(table, min_support), truth.co_intent, rtol=1e-12)
+
+
+@settings(max_examples=400)
+@given(arrays(bool, array_shapes(min_dims=2, max_dims=2, min_side=0, max_side=18)), st.integers(0, 4))
+def test_any_small_table_follows_the_definition(definition, table, min_support):
+    assert_as_defined(definition, table, min_support)
+
+
+@pytest.mark.parametrize("transpose", [False, True])
+@pytest.mark.parametrize("other", [5, 12, 17, 64, 130])
+@pytest.mark.parametrize("side", [63, 64, 65, 128, 129])
+def test_widths_round_a_word_with_empty_full_and_repeated_lines(definition, side, other, transpose):
+    table = np.random.default_rng([side, other]).random((side, other)) < (0.5 if other < 20 else 0.12)
+    assert_as_defined(definition, table.T if transpose else table)
+    table[0], table[1], table[2] = False, True, table[3]
+    table[:, 0], table[:, 1], table[:, 2] = False, True, table[:, 3]
+    assert_as_defined(definition, table.T if transpose else table)
+
+
+@pytest.mark.parametrize("min_support", [0, 1, 3, 15])
+@pytest.mark.parametrize(("objects", "attributes", "density"), [(1500, 300, 0.008), (900, 14, 0.4), (40, 500, 0.03)])
+def test_sparse_tall_and_wide_tables(definition, lopsided, objects, attributes, density, min_support):
+    assert_as_defined(definition, lopsided(objects, attributes, density, seed=1), min_support)
+
+
+def test_known_lattices():
+    assert boaflow.count_concepts(1 - np.eye(22)) == 2**22
+    assert boaflow.count_concepts(np.tri(300)) == 300
+    assert boaflow.count_concepts(np.eye(300)) == 302
+
+
+def test_the_mean_count_of_random_contexts_is_the_expected_one():
+    counts = [boaflow.count_concepts(boaflow.random_context(30, 24, seed=seed)) for seed in range(2000)]
+    assert abs(np.mean(counts) - expected_concepts(30, 24, 0.3)) < 3 * np.std(counts) / np.sqrt(len(counts))
+
+
+@pytest.mark.parametrize(("objects", "attributes", "density"), [(70, 60, 0.3), (3000, 200, 0.02)])
+def test_spans_share_out_the_tree_exactly_and_evenly(lopsided, objects, attributes, density):
+    table = clarify(boaflow.Context(lopsided(objects, attributes, density, seed=2)), may_flip=False)
+    spans = survey(table, 0, 0, 20).spans(8)
+    whole, *parts = walkers = [Walker(table, *span, lists=True, pairs=True) for span in [(), *zip(spans)]]
+    intents = [[intent for batch in listed(walker) for intent in batch.intents.named(range(attributes))] for walker in walkers]
+    assert list(itertools.chain(*intents[1:])) == intents[0]
+    assert sum(part.found for part in parts) == whole.found
+    np.testing.assert_array_equal(sum(part.pairs for part in parts), whole.pairs)
+    assert max(part.effort for part in parts) < whole.effort / 4
+
+
+def test_a_sparse_context_is_never_made_dense():
+    size = 200_000
+    tracemalloc.start()
+    try:
+        assert boaflow.count_concepts(scipy.sparse.eye_array(size) + scipy.sparse.eye_array(size, k=1)) == 2 * size
+        assert tracemalloc.get_traced_memory()[1] < 200e6
+    finally:
+        tracemalloc.stop()
+
+
+def test_hopeless_work_is_refused_but_can_be_read_lazily():
+    table = 1 - np.eye(80)
+    for question in (boaflow.count_concepts, boaflow.co_intent, boaflow.canonical_basis):
+        with pytest.raises(UserError, match="--max-concepts"):
+            question(table)
+    for extent, intent in itertools.islice(boaflow.concepts(table), 1000):
+        assert sorted(extent + intent) == list(range(80))
