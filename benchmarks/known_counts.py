@@ -1,6 +1,6 @@
 """Read real contexts with no options, and check their sizes and counts against a table of right answers.
 
-    python benchmarks/known_counts.py CONTEXTS_FOLDER    # with expected.tsv: file, objects, attributes, crosses, concepts
+python benchmarks/known_counts.py CONTEXTS_FOLDER    # with expected.tsv: file, objects, attributes, crosses, concepts
 """
 
 import csv

@@ -25,7 +25,13 @@ from boaflow.lattice.labels import label
 
 MINERS = {
     f"{miner.__name__} {algo}".strip(): partial(miner, target="c", supp=-1, zmin=0, **({"algo": algo} if algo else {}))
-    for miner, algos in [(fim.eclat, "oaeibtr"), (fim.fpgrowth, "cs"), (fim.ista, "xp"), (fim.carpenter, "tl"), (fim.sam, [""])]
+    for miner, algos in [
+        (fim.eclat, "oaeibtr"),
+        (fim.fpgrowth, "cs"),
+        (fim.ista, "xp"),
+        (fim.carpenter, "tl"),
+        (fim.sam, [""]),
+    ]
     for algo in algos
 }
 
@@ -68,7 +74,13 @@ def counting(name, context, **options):
         assert found == expected + 1 + has_empty_bottom(context), (found, expected)
         return f"{found:,} concepts"
 
-    return compare(f"Count, {name}", partial(boaflow.count_concepts, context), lambda mine: mine(rows, report="#"), check, **options)
+    return compare(
+        f"Count, {name}",
+        partial(boaflow.count_concepts, context),
+        lambda mine: mine(rows, report="#"),
+        check,
+        **options,
+    )
 
 
 def intents_of(mine, rows):
@@ -102,7 +114,9 @@ def listing(name, context, **options):
     arrays = lambda: list(boaflow.concept_batches(context))  # noqa: E731
     compare(f"List to arrays, {name}", arrays, lambda mine: mine(rows, report="a"), same_intents, **options)
     pairs = partial(boaflow.co_intent, context)
-    compare(f"Co-intent, {name}", pairs, lambda mine: co_intent_of(intents_of(mine, rows), width), same_matrix, **options)
+    compare(
+        f"Co-intent, {name}", pairs, lambda mine: co_intent_of(intents_of(mine, rows), width), same_matrix, **options
+    )
 
 
 def labelling():
@@ -118,7 +132,9 @@ def labelling():
             assert np.abs(found.co_intent - matrix).max() < 1e-6
         return "same counts and matrices"
 
-    compare("Label 10,000 of 20x20", lambda: [label(one, 100_000, 1e8, 0) for one in contexts], theirs, check, repeats=2)
+    compare(
+        "Label 10,000 of 20x20", lambda: [label(one, 100_000, 1e8, 0) for one in contexts], theirs, check, repeats=2
+    )
 
 
 def basis(name, context):
@@ -127,7 +143,9 @@ def basis(name, context):
         context, peer = boaflow.read_context(file), odis.FormalContext.from_file(file)
     boaflow.canonical_basis(context)
     ours, found = timed(partial(boaflow.canonical_basis, context), 5)
-    theirs, expected = min((timed(way) for way in (peer.canonical_basis, peer.canonical_basis_optimised)), key=lambda run: run[0])
+    theirs, expected = min(
+        (timed(way) for way in (peer.canonical_basis, peer.canonical_basis_optimised)), key=lambda run: run[0]
+    )
     closed = {frozenset(rule.premise): {*rule.premise, *rule.conclusion} for rule in expected}
     assert closed == {frozenset(premise): {*premise, *conclusion} for premise, conclusion in found}
     report(f"Basis, {name}", ours, "odis", theirs, f"{len(found):,} implications")

@@ -63,7 +63,9 @@ def main(run):
         3,
     )
     noise = [np.random.default_rng(0).normal(size=(1000, 384))]
-    compare("H1, 1,000 Gaussian points in 384 dimensions", noise, 3, {"redzed-tda": PEERS["redzed-tda"]})  # ripser needs too long
+    compare(
+        "H1, 1,000 Gaussian points in 384 dimensions", noise, 3, {"redzed-tda": PEERS["redzed-tda"]}
+    )  # ripser needs too long
 
 
 if __name__ == "__main__":

@@ -21,7 +21,9 @@ COMMANDS = [
         "boaflow.pipeline.questions:implications",
         "file",
     ),
-    Command("convert", "write a context in another format", ConvertSettings, "boaflow.pipeline.questions:convert", "file"),
+    Command(
+        "convert", "write a context in another format", ConvertSettings, "boaflow.pipeline.questions:convert", "file"
+    ),
     Command("generate", "make random contexts with their labels", GenerateSettings, "boaflow:generate"),
 ]
 

@@ -62,6 +62,8 @@ def map_jobs(work: Callable[[Job], Result], jobs: Sequence[Job], gpus: int = 0) 
     dataset = ray.data.from_arrow([_one_value(job) for job in jobs])
     dataset.context.enable_progress_bars = False
     dataset.context.print_on_execution_start = False
+    # Results are small, so there is nothing to hold back; and with backpressure, one of two cores stood idle.
+    dataset.context.set_config("backpressure_policies.enabled", [])
     blocks = {"batch_size": 1, "batch_format": "pyarrow"}
     if gpus:
         pool = ray.data.ActorPoolStrategy(min_size=1, max_size=gpus)

@@ -21,9 +21,7 @@ COMMANDS = [
         "tdaflow:features",
         "corpus",
     ),
-    Command(
-        "demo", "run the study on State of the Union addresses", DemoSettings, "tdaflow:demo"
-    ),
+    Command("demo", "run the study on State of the Union addresses", DemoSettings, "tdaflow:demo"),
 ]
 
 

@@ -14,26 +14,28 @@ from boaflow.lattice.walk.state import new_walk
 from boaflow.lattice.walk.walker import Span, Walker, with_more_room
 from flowcore.errors import UserError
 
-_EXACT_EFFORT, _SAMPLING_EFFORT, _GLANCE_EFFORT = 200_000_000, 1_000_000_000, 50_000_000
-_FEWEST_SAMPLES, _MOST_SAMPLES = 12, 2000
+_EXACT_EFFORT, _SAMPLING_EFFORT, _GLANCE_EFFORT = 200_000_000, 1_500_000_000, 20_000_000
+_FEWEST_SAMPLES, _MOST_SAMPLES = 5, 2000
 _FAR_PAST = 1000
-PLANNING_EFFORT = 200_000_000
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A number of concepts and its 95% interval, which has no width if they were counted."""
+    """A number of concepts and its 95% interval, which has no width if the count is `exact`."""
 
     value: float
     low: float
     high: float
+    exact: bool = False
 
-    @property
-    def exact(self) -> bool:
-        return self.low == self.high
+    @classmethod
+    def counted(cls, concepts: int) -> "Estimate":
+        return cls(float(concepts), float(concepts), float(concepts), exact=True)
 
     def __str__(self) -> str:
-        value, low, high = (f"{number:.0f}" if number < 1e15 else f"{number:.3g}" for number in vars(self).values())
+        value, low, high = (
+            f"{number:.0f}" if number < 1e15 else f"{number:.3g}" for number in (self.value, self.low, self.high)
+        )
         return f"{value} (exact)" if self.exact else f"{value} (95% interval {low} to {high})"
 
 
@@ -73,10 +75,13 @@ class Survey:
             yield from zip(paths[1:], sample.efforts[1:].tolist(), strict=True)
 
     def spans(self, count: int) -> list[Span]:
-        """Cut the tree into at most `count` spans of about equal effort, as a sample sort picks its pivots."""
+        """Cut the tree into at most `count` spans, as a sample sort picks its pivots.
+
+        Their efforts shrink evenly, from twice the mean to almost none, so that workers finish together.
+        """
         nodes = sorted(self._weighted_paths())
         before = np.cumsum([0.0] + [effort for _, effort in nodes])
-        cuts = np.searchsorted(before, before[-1] * np.arange(1, count) / count)
+        cuts = np.searchsorted(before, before[-1] * (1 - (np.arange(1, count) / count) ** 2))
         starts = sorted({(0,)} | {nodes[cut][0] for cut in cuts if cut < len(nodes)})
         return [Span(*ends) for ends in pairwise([*starts, ()])]
 
@@ -106,13 +111,15 @@ def too_many(concepts: str, limit: float) -> UserError:
     )
 
 
-def check_feasible(table: Clarified, limit: float, effort: int = _GLANCE_EFFORT) -> Survey:
+def check_feasible(table: Clarified, limit: float) -> Survey:
     """Refuse a lattice that is estimated to have more than `limit` concepts."""
-    found = survey(table, 0, effort, 2, enough=_FAR_PAST * limit)
+    found = survey(table, 0, _GLANCE_EFFORT, 1, enough=_FAR_PAST * limit)
+    # A long job, or one near the limit, deserves a closer look.
+    if found.concepts <= _FAR_PAST * limit and (found.effort > 200 * _GLANCE_EFFORT or 2 * found.concepts > limit):
+        found = survey(table, 0, int(min(found.effort / 100, _SAMPLING_EFFORT / 2)), 2, enough=_FAR_PAST * limit)
     if found.concepts > limit:
-        raise too_many(
-            f"{'more than' if found.concepts > _FAR_PAST * limit / 2 else 'about'} {found.concepts:.2g}", limit
-        )
+        was_cut_short = found.samples[-1].concepts > _FAR_PAST * limit
+        raise too_many(f"{'probably over' if was_cut_short else 'about'} {found.concepts:.2g}", limit)
     return found
 
 
@@ -126,5 +133,5 @@ def estimate_concepts(context: Any, seed: int = 0, min_support: int = 0) -> Esti
     walker = Walker(table)
     walker.advance(_EXACT_EFFORT)
     if walker.finished:
-        return Estimate(*[float(walker.found + table.has_empty_extent)] * 3)
+        return Estimate.counted(walker.found + table.has_empty_extent)
     return sampled(table, seed).estimate()

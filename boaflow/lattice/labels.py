@@ -17,7 +17,6 @@ class Labels:
     co_intent: np.ndarray
     intents: list[Sets] | None
     """In batches; None if there are too many."""
-    estimated: bool
 
 
 def label(context: Context, max_intents: int, max_exact: float, seed: int) -> Labels:
@@ -34,10 +33,10 @@ def label(context: Context, max_intents: int, max_exact: float, seed: int) -> La
     if not walker.finished:
         sample = sampled(table, seed, pairs=True)
         if sample.concepts > max_exact:
-            return Labels(sample.estimate(), similarity(sample.pairs, table.column_class), None, estimated=True)
+            return Labels(sample.estimate(), similarity(sample.pairs, table.column_class), None)
     while not walker.finished:
         walker.advance()
     count = walker.found + table.has_empty_extent
     intents += [concept.intents for concept in unwalked_concepts(table)]
     matrix = similarity(walker.pairs, table.column_class)
-    return Labels(Estimate(count, count, count), matrix, intents if count <= max_intents else None, estimated=False)
+    return Labels(Estimate.counted(count), matrix, intents if count <= max_intents else None)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from boaflow.contexts import arrow
 from boaflow.contexts.context import as_context
 from boaflow.lattice.clarify import Clarified, clarify
-from boaflow.lattice.estimate import PLANNING_EFFORT, Survey, check_feasible
+from boaflow.lattice.estimate import Survey, check_feasible
 from boaflow.lattice.exact import MOST_CONCEPTS, clarify_for_pairs, listed, similarity
 from boaflow.lattice.walk.walker import Concepts, Span, Walker
 from boaflow.pipeline.spans import span_count, span_results
@@ -69,4 +69,4 @@ def count_on_ray(
     Inside a caller's own `ray.init()` it uses that Ray and leaves it running.
     """
     table = (clarify_for_pairs if co_intent else clarify)(as_context(context), min_support)
-    return count_planned(check_feasible(table, max_concepts, PLANNING_EFFORT), co_intent, work)
+    return count_planned(check_feasible(table, max_concepts), co_intent, work)

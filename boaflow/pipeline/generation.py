@@ -36,7 +36,8 @@ _FACTS = {
     "concepts_high": pa.float64(),
 }
 _SCHEMA = pa.schema(
-    _FACTS | {"table": pa.list_(pa.bool_()), "co_intent": pa.list_(pa.float32()), "intents": pa.list_(pa.list_(pa.int32()))}
+    _FACTS
+    | {"table": pa.list_(pa.bool_()), "co_intent": pa.list_(pa.float32()), "intents": pa.list_(pa.list_(pa.int32()))}
 )
 _CELLS_PER_JOB, _MOST_PER_JOB = 200_000, 500
 
@@ -65,7 +66,9 @@ def _shapes(settings: GenerateSettings) -> list[tuple[int, ...]]:
 
 
 def _flat_lists(arrays: list[np.ndarray], dtype: type) -> pa.Array:
-    return pa.ListArray.from_arrays(np.cumsum([0, *(one.size for one in arrays)]), np.concatenate(arrays, axis=None, dtype=dtype))
+    return pa.ListArray.from_arrays(
+        np.cumsum([0, *(one.size for one in arrays)]), np.concatenate(arrays, axis=None, dtype=dtype)
+    )
 
 
 def _nested_lists(intents: list[list[Sets] | None]) -> pa.Array:
@@ -82,11 +85,14 @@ def _make(settings: GenerateSettings, shards: Shards, job: _Job) -> int:
     facts, tables, labels = [], [], []
     for number in range(job.start, job.stop):
         generator, density, (objects, attributes) = kinds[number % len(kinds)]
-        context = random_context(objects, attributes, density, generator, [settings.seed, SPLITS.index(job.split), number])
+        context = random_context(
+            objects, attributes, density, generator, [settings.seed, SPLITS.index(job.split), number]
+        )
         tables.append(context.to_array())
-        labels.append(found := label(context, settings.max_intents, settings.max_exact, number))
+        labels.append(label(context, settings.max_intents, settings.max_exact, number))
+        count = labels[-1].concepts
         kind = (generator, objects, attributes, density, context.crosses / (objects * attributes))
-        facts.append((f"{job.split}-{number}", job.split, *kind, found.estimated, *map(float, vars(found.concepts).values())))
+        facts.append((f"{job.split}-{number}", job.split, *kind, not count.exact, count.value, count.low, count.high))
     columns = [
         *zip(*facts, strict=True),
         _flat_lists(tables, bool),

@@ -1,6 +1,6 @@
 """The commands that ask about one file. Short work is done here; long work goes to Ray."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import closing
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from boaflow.contexts.context import Context
 from boaflow.contexts.files import WRITERS, read_context, write_context
 from boaflow.lattice.clarify import Clarified, clarify
-from boaflow.lattice.estimate import PLANNING_EFFORT, check_feasible, estimate_concepts, too_many
+from boaflow.lattice.estimate import check_feasible, estimate_concepts, too_many
 from boaflow.lattice.exact import MOST_CONCEPTS, MOST_LISTED, clarify_for_pairs, listed, similarity, unwalked_concepts
 from boaflow.lattice.walk.walker import Concepts, Walker
 from boaflow.report.listing import LIST_SUFFIXES, MATRIX_SUFFIXES, Sides, check_suffix, write_listing, write_matrix
@@ -41,7 +41,7 @@ def _count(table: Clarified, pairs: bool, settings: ConceptSettings) -> tuple[in
     walker = Walker(table, pairs=pairs)
     walker.advance(_SHORT_EFFORT)
     if not walker.finished:
-        plan = check_feasible(table, limit, PLANNING_EFFORT)
+        plan = check_feasible(table, limit)
         if settings.work or plan.effort > _WORTH_RAY_EFFORT:
             from boaflow.pipeline.counting import count_planned
 
@@ -54,7 +54,7 @@ def _count(table: Clarified, pairs: bool, settings: ConceptSettings) -> tuple[in
     return walker.found + table.has_empty_extent, similarity(walker.pairs, table.column_class) if pairs else None
 
 
-def _batches(table: Clarified, settings: ConceptSettings) -> Iterator[Concepts]:
+def _batches(table: Clarified, settings: ConceptSettings) -> Generator[Concepts, None, None]:
     limit = settings.max_concepts or MOST_LISTED
     glance = Walker(table)
     glance.advance()
@@ -65,7 +65,7 @@ def _batches(table: Clarified, settings: ConceptSettings) -> Iterator[Concepts]:
     elif settings.work:
         from boaflow.pipeline.counting import list_planned
 
-        yield from list_planned(check_feasible(table, limit, PLANNING_EFFORT), settings.work)
+        yield from list_planned(check_feasible(table, limit), settings.work)
     else:
         with progress_bar("list", round(check_feasible(table, limit).concepts), "concepts") as bar:
             for batch in listed(Walker(table, lists=True)):

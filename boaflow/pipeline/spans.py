@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from functools import partial
 
 import numpy as np
@@ -34,7 +35,8 @@ def span_count(shares: float) -> int:
 
 
 def _keyed(work: Work, table: Clarified, span: Span) -> pa.Table:
-    rows = work(table, span)
+    # Ray hands over read-only arrays, for which numba would compile every kernel a second time.
+    rows = work(deepcopy(table), span)
     return rows.append_column("key", pa.repeat(digest(span), len(rows)))
 
 

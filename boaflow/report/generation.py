@@ -44,7 +44,9 @@ def _by_split(facts: pd.DataFrame) -> Table:
         ]
         for split, part in facts.groupby("split", sort=False)
     ]
-    return Table(["Split", "Contexts", "Objects", "Attributes", "Density", "Concepts"], rows, "Mean ± standard deviation.")
+    return Table(
+        ["Split", "Contexts", "Objects", "Attributes", "Density", "Concepts"], rows, "Mean ± standard deviation."
+    )
 
 
 def _by_kind(facts: pd.DataFrame) -> Table:
@@ -63,7 +65,9 @@ def _by_kind(facts: pd.DataFrame) -> Table:
         )
     ]
     header = ["Generator", "Size", "Density", "Contexts", "Concepts", "Expected", "Estimated"]
-    return Table(header, rows, "Expected is the exact mean for independent cells at that size and density.", text_columns=2)
+    return Table(
+        header, rows, "Expected is the exact mean for independent cells at that size and density.", text_columns=2
+    )
 
 
 def _scatter(facts: pd.DataFrame) -> Picture:

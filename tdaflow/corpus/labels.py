@@ -108,7 +108,5 @@ def read_label(documents: Sequence[Document], column: str, rule: str | None, sou
     if len(np.unique(known)) < 2:
         raise UserError(f"{where}: every usable document has the value {shown(spellings[0])}; a label needs two")
     if len(classes) > min(_MOST_CLASSES, max(len(rows) // 2, 2)):
-        raise UserError(
-            f"{where}: {len(classes)} classes for {len(rows)} documents are too many; merge some"
-        )
+        raise UserError(f"{where}: {len(classes)} classes for {len(rows)} documents are too many; merge some")
     return Label(column, classes, codes)

@@ -78,7 +78,9 @@ def _cell_keys(descriptions: Descriptions, searches: dict[str, Search], settings
 def score_grid(run: RunFolder, descriptions: Descriptions, task: Task, settings: StudySettings) -> pd.DataFrame:
     """A row for each encoder, classifier, feature set, label and fold."""
     grids = settings.grid.model_dump()
-    searches: dict[str, Search] = {name: Search(name, grids[name], settings.inner_folds, settings.seed) for name in settings.classifier}
+    searches: dict[str, Search] = {
+        name: Search(name, grids[name], settings.inner_folds, settings.seed) for name in settings.classifier
+    }
     labels = [digest(label.name, len(label.classes), label.codes) for label in task.labels]
     shards = run.shards("scores", descriptions.doc2vec, descriptions.sentences, labels, task.folds, task.groups)
     keys = _cell_keys(descriptions, searches, settings)

@@ -17,7 +17,9 @@ NAMES = "fish\n007\ngröße x\nfish\nhas legs\nNA\n"
 CSV = ",fish,has legs,NA\nfish,X,,X\n007,,,\ngröße x,X,X,\n"
 CEX = (
     "<Context><Attributes>"
-    + "".join(f'<Attribute Identifier="{9 - k}"><Name>{name}</Name></Attribute>' for k, name in enumerate(NAMED.attributes))
+    + "".join(
+        f'<Attribute Identifier="{9 - k}"><Name>{name}</Name></Attribute>' for k, name in enumerate(NAMED.attributes)
+    )
     + "</Attributes><Objects>"
     + "".join(
         f"<Object><Name>{name}</Name><Intent>"
@@ -66,7 +68,14 @@ def test_arrays_frames_and_sparse_matrices_keep_names_and_order():
 
 @pytest.mark.parametrize(
     "table",
-    [[[0, np.nan]], [[1, 2]], [[0, 0.5]], [[1, None]], pd.DataFrame([[True, None]], dtype="boolean"), scipy.sparse.csr_array([[0, 3]])],
+    [
+        [[0, np.nan]],
+        [[1, 2]],
+        [[0, 0.5]],
+        [[1, None]],
+        pd.DataFrame([[True, None]], dtype="boolean"),
+        scipy.sparse.csr_array([[0, 3]]),
+    ],
 )
 def test_a_cell_that_is_not_0_or_1_is_named(table):
     with pytest.raises(UserError, match="row 0, column 1"):
@@ -96,7 +105,12 @@ def test_every_way_of_saving_gives_the_same_context(tmp_path, name, packing):
         ("a.csv", "who,what\np,5\nq,7\n", {}, Context(np.eye(2), "pq", "57")),
         ("a.csv", "who,what\np,a\nq,b\n", {"header": True}, Context(np.eye(2), "pq", "ab")),
         ("a.csv", "p,1\nq,0\n", {"format": "pairs"}, Context(np.eye(2), "pq", "10")),
-        ("a.csv", "name,hue,n\np,red,1\nq,red,\n", {"scale": "nominal"}, Context([[1, 1], [1, 0]], "pq", ["hue=red", "n=1"])),
+        (
+            "a.csv",
+            "name,hue,n\np,red,1\nq,red,\n",
+            {"scale": "nominal"},
+            Context([[1, 1], [1, 0]], "pq", ["hue=red", "n=1"]),
+        ),
         ("a.data", "u,a\nu,b\n", {"scale": "nominal"}, Context([[1, 1, 0], [1, 0, 1]], None, ["0=u", "1=a", "1=b"])),
         ("a.dat", "30 2 \n\n2\t7 7\n\n\n", {}, Context(TABLE, None, [2, 7, 30])),
         ("a.cxt", "B\n\n0\n0\n\n", {}, Context([])),
@@ -154,7 +168,11 @@ def test_fimi_keeps_objects_without_attributes_and_csv_holds_no_formula(tmp_path
 def test_a_damaged_file_gives_a_context_or_our_own_error(tmp_path, file, data):
     name, text = file
     start = data.draw(st.integers(0, len(text)))
-    text = text[:start] + data.draw(st.text('01x,;"\n\r\t <²\0', max_size=8)) + text[start + data.draw(st.integers(0, 80)) :]
+    text = (
+        text[:start]
+        + data.draw(st.text('01x,;"\n\r\t <²\0', max_size=8))
+        + text[start + data.draw(st.integers(0, 80)) :]
+    )
     with contextlib.suppress(UserError):
         context = read(tmp_path, name, text, scale=data.draw(st.sampled_from([None, None, "nominal"])))
         assert context.to_array().sum() == context.crosses

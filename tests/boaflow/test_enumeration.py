@@ -61,13 +61,15 @@ def test_the_mean_count_of_random_contexts_is_the_expected_one():
 @pytest.mark.parametrize(("objects", "attributes", "density"), [(70, 60, 0.3), (3000, 200, 0.02)])
 def test_spans_share_out_the_tree_exactly_and_evenly(lopsided, objects, attributes, density):
     table = clarify(boaflow.Context(lopsided(objects, attributes, density, seed=2)), may_flip=False)
-    spans = survey(table, 0, 0, 20).spans(8)
+    spans = survey(table, 0, 0, 20).spans(16)
     whole, *parts = walkers = [Walker(table, *span, lists=True, pairs=True) for span in [(), *zip(spans)]]
-    intents = [[intent for batch in listed(walker) for intent in batch.intents.named(range(attributes))] for walker in walkers]
+    intents = [
+        [intent for batch in listed(walker) for intent in batch.intents.named(range(attributes))] for walker in walkers
+    ]
     assert list(itertools.chain(*intents[1:])) == intents[0]
     assert sum(part.found for part in parts) == whole.found
     np.testing.assert_array_equal(sum(part.pairs for part in parts), whole.pairs)
-    assert max(part.effort for part in parts) < whole.effort / 4
+    assert max(part.effort for part in parts) < whole.effort / 5
 
 
 def test_a_sparse_context_is_never_made_dense():

@@ -37,7 +37,9 @@ def test_a_large_random_context_lies_near_its_expectation_and_a_seed_repeats():
 
 
 def test_the_boolean_lattice_is_not_underestimated():
-    assert boaflow.estimate_concepts(1 - np.eye(80)).value == pytest.approx(2**80, rel=0.1)
+    estimate = boaflow.estimate_concepts(1 - np.eye(80))
+    assert estimate.value == pytest.approx(2**80)
+    assert not estimate.exact
 
 
 def test_sampled_co_intent_is_near_the_exact_one():

@@ -37,8 +37,8 @@ def test_counting_on_ray_equals_one_core_and_resumes(tmp_path):
 
 
 def test_listing_through_a_work_folder_gives_the_same_file(tmp_path):
-    boaflow.write_context(boaflow.random_context(180, 190), tmp_path / "a.cxt")
-    command = ["concepts", str(tmp_path / "a.cxt"), "--min-support", "6", "--out"]
+    boaflow.write_context(boaflow.random_context(300, 290), tmp_path / "a.cxt")
+    command = ["concepts", str(tmp_path / "a.cxt"), "--min-support", "12", "--out"]
     assert main([*command, str(tmp_path / "alone.txt")]) == 0
     assert main([*command, str(tmp_path / "spread.txt"), "--work", str(tmp_path / "work")]) == 0
     assert computed(tmp_path / "work")["subtrees"] > 1
@@ -70,7 +70,9 @@ def test_large_lattices_lose_their_intents_and_then_say_that_they_are_estimated(
     made = boaflow.generate(tmp_path, train=0, test=3, size=["30x30", "120x120", "500x500"])
     contexts = pd.read_parquet(made.contexts)
     assert contexts["intents"].isna().tolist() == [False, True, True]
-    assert contexts["estimated"].tolist() == (contexts["concepts_low"] < contexts["concepts_high"]).tolist() == [0, 0, 1]
+    assert (
+        contexts["estimated"].tolist() == (contexts["concepts_low"] < contexts["concepts_high"]).tolist() == [0, 0, 1]
+    )
     middle = contexts["table"][1].reshape(120, 120)
     assert contexts["concepts"][1] == boaflow.count_concepts(middle)
     np.testing.assert_allclose(contexts["co_intent"][1], boaflow.co_intent(middle).ravel(), rtol=1e-6)

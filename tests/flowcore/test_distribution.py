@@ -1,4 +1,4 @@
-import os
+import time
 
 import pytest
 import ray
@@ -20,16 +20,20 @@ def test_gpu_jobs_are_each_given_a_gpu():
     assert sorted(map_jobs(lambda job: (job, len(ray.get_gpu_ids())), range(3), gpus=1)) == [(0, 1), (1, 1), (2, 1)]
 
 
-def test_every_job_is_done_once_and_on_both_cores():
+def test_every_job_is_done_once_and_both_cores_work_at_once(tmp_path):
     def work(number):
-        import time
+        """Jobs 2k and 2k + 1 can only finish if they run at the same time."""
+        (tmp_path / str(number)).touch()
+        deadline = time.monotonic() + 60
+        while not (tmp_path / str(number ^ 1)).exists():
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+        return number
 
-        time.sleep(0.2)
-        return number**2, os.getpid()
-
-    results = list(map_jobs(work, range(20)))
-    assert sorted(square for square, _ in results) == [number**2 for number in range(20)]
-    assert len({process for _, process in results}) >= 2
+    assert sorted(map_jobs(work, range(2))) == [0, 1]
+    for file in tmp_path.iterdir():
+        file.unlink()
+    assert sorted(map_jobs(work, [3, 2])) == [2, 3]
 
 
 def test_a_users_mistake_found_by_a_worker_keeps_its_message():

@@ -56,7 +56,9 @@ def _separator(text: str) -> str:
 
     def evenness(separator: str) -> tuple[int, int]:
         widths = Counter(len(row.cells) for row in delimited.leading_rows(text, separator))
-        return max(((rows, width) for width, rows in widths.items() if 1 < width and widths[1] <= 3 * rows), default=(0, 0))
+        return max(
+            ((rows, width) for width, rows in widths.items() if width > 1 and widths[1] <= 3 * rows), default=(0, 0)
+        )
 
     best = max(delimited.SEPARATORS, key=evenness)
     return " " if not evenness(best)[0] and re.fullmatch(r"[01\s]*", text) else best

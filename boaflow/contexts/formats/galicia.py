@@ -10,9 +10,7 @@ def read(source: Source) -> Context:
         raise source.error("expected `[Lattice]` and then the numbers of objects and of attributes")
     objects, attributes = int(lines[1][1]), int(lines[2][1])
     if len(lines) != 6 + lines_needed(objects, attributes):
-        problem = (
-            f"{objects:,} objects and {attributes:,} attributes do not fit its {len(lines):,} lines"
-        )
+        problem = f"{objects:,} objects and {attributes:,} attributes do not fit its {len(lines):,} lines"
         raise source.error(problem, lines[1][0])
     relation = 5 + objects + attributes
     for place, heading in {0: "[Lattice]", 3: "[Objects]", 4 + objects: "[Attributes]", relation: "[relation]"}.items():

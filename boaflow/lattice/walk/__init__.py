@@ -6,7 +6,7 @@ A node keeps its columns in the form that suits their density and its number of 
 
 - `list_nodes`: lists of rows, for tall sparse data, as LCM does (Uno, Kiyomi and Arimura).
 - `bitset_nodes`: bitsets over the node's own rows.
-- `small_nodes`: with a dozen rows or so, the whole subtree is closed at once, without recursion.
+- `small_nodes`: with up to `SMALL` rows, the whole subtree is closed at once, without recursion.
 
 `steps` walks the tree, `tallies` records what it meets, `sampling` estimates it, and `walker` drives them.
 """

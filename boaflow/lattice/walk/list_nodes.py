@@ -9,7 +9,7 @@ from flowcore.bits import ZERO, bit, words_for
 from flowcore.kernels import kernel, step, view
 
 # Bitsets beat lists when at least one cell in this many is a cross.
-_SPARSEST_BITSETS = 24
+_SPARSEST_BITSETS = 64
 
 
 @view
@@ -90,7 +90,7 @@ def _draft_bitsets(w: Walk, node: Any, rows: np.ndarray) -> int:
     """Lay out a draft, as `bitset_nodes.draft_child` does."""
     size = words_for(node.rows) * node.columns
     node.ids_at = node.rows_at + node.rows + 2 * node.columns
-    if node.bits_at + 2 * size + 1 > len(w.bits) or node.ids_at + node.columns > len(w.ints):
+    if node.bits_at + 2 * size > len(w.bits) or node.ids_at + node.columns > len(w.ints):
         return NO_ROOM
     ids, place_of = w.ints[node.ids_at : node.ids_at + node.columns], w.scratch[TALLY]
     for place in range(len(ids)):
@@ -98,11 +98,11 @@ def _draft_bitsets(w: Walk, node: Any, rows: np.ndarray) -> int:
         place_of[ids[place]] = place + 1
     draft = w.bits[node.bits_at + size : node.bits_at + 2 * size]
     draft[:] = ZERO
-    for position, row in enumerate(rows):
+    for position, row in enumerate(rows[: node.rows if size else 0]):
         words = w.bits[node.bits_at + size + (position >> 6) * node.columns - 1 :]
         for item in _row(w, row):
-            place = np.uint32(place_of[np.uint32(item)])
-            words[place] |= bit(position) if place else ZERO
+            slot = np.uint32(place_of[np.uint32(item)])  # a column that is left out changes nothing
+            words[slot] |= bit(position) if slot else ZERO
     for column in ids:
         place_of[column] = 0
     return BUILT

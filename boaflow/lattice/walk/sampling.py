@@ -14,7 +14,7 @@ from boaflow.lattice.walk.steps import visit
 from boaflow.lattice.walk.tallies import credit_pairs
 from flowcore.kernels import kernel
 
-_SIBLING_BANDS, _ROW_BANDS = 24.0, 4.0  # per factor of e
+_SIBLING_BANDS, _ROW_BANDS = 512.0, 4.0  # per factor of e
 
 
 class Sample(NamedTuple):

@@ -54,7 +54,7 @@ def _mark_subsets(seen: np.ndarray, checks: np.ndarray) -> None:
 
 
 @step
-def close_family(w: Walk, node: Any) -> tuple[int, int]:
+def close_family(w: Walk, node: Any) -> tuple[np.int64, np.int64]:
     """Put the subtree's extents in `family`, and the candidates that hold any in `ALIVE`.
 
     Returns how many there are of each, or -1 extents if the node is not canonical.
@@ -64,7 +64,7 @@ def close_family(w: Walk, node: Any) -> tuple[int, int]:
     everything = (ONE << np.uint64(node.rows)) - ONE
     _mark_subsets(seen, columns[: node.checks])
     if _is_seen(seen, everything):
-        return -1, 0
+        return np.int64(-1), np.int64(0)
     least = w.cursor[0].min_support
     if least > 1:
         for rows in range(everything):
@@ -79,7 +79,7 @@ def close_family(w: Walk, node: Any) -> tuple[int, int]:
 
     # Invariant: `family` is the closure of the candidates so far, less the subsets of checks.
     family, size = w.family, ZERO
-    work = 0
+    work = np.int64(0)
     for j in alive[:living]:
         column = columns[np.uint32(j)]
         if _is_seen(seen, column):

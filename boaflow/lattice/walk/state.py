@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-SMALL = 13
+SMALL = 15
 """The most rows of a node whose subtree is closed at once."""
 
 # What building a node can come to.

@@ -96,9 +96,9 @@ def record_family(w: Walk, node: Any, members: int, living: int, weight: float) 
                 added[size] = ids[place]
                 holders[place] += 1
                 size += 1
-        for place in range(1, size if pairs else 0):
-            for other in added[:place]:
-                w.pairs[np.uint32(added[place]), np.uint32(other)] += weight
+        for k in range(1, size if pairs else 0):
+            for other in added[:k]:
+                w.pairs[np.uint32(added[k]), np.uint32(other)] += weight
         if lists:
             _list_member(w, node, rows, added[:size])
 
