@@ -36,25 +36,25 @@ MINERS = {
 }
 
 
-def fastest(job, miners):
-    """The fastest miner's name. Each runs in a process that is stopped once it cannot win."""
-    best, name = 120, None
-    for candidate in miners:
-        process = multiprocessing.get_context("fork").Process(target=job, args=(MINERS[candidate],))
-        seconds, _ = timed(lambda: (process.start(), process.join(best)))  # noqa: B023
+def contenders(job, miners):
+    """The miners within a quarter of the fastest, fastest first. One that cannot be is stopped early."""
+    times = {}
+    for name in miners:
+        process = multiprocessing.get_context("fork").Process(target=job, args=(MINERS[name],))
+        seconds, _ = timed(lambda: (process.start(), process.join(1.25 * min(times.values(), default=60))))  # noqa: B023
         if process.exitcode == 0:
-            best, name = seconds, candidate
+            times[name] = seconds
         process.kill()
-    return name
+    return [name for name in sorted(times, key=times.get) if times[name] <= 1.25 * min(times.values())]
 
 
 def compare(work, ours, theirs, check, miners=MINERS, repeats=3):
-    name = fastest(theirs, miners)
+    close = contenders(theirs, miners) or contenders(theirs, MINERS)
     ours()
     our_time, found = timed(ours, 5)
-    their_time, expected = timed(partial(theirs, MINERS[name]), repeats)
-    report(work, our_time, f"pyfim {name}", their_time, check(found, expected))
-    return name
+    their_time, expected = timed(partial(theirs, MINERS[close[0]]), repeats)
+    report(work, our_time, f"pyfim {close[0]}", their_time, check(found, expected))
+    return close
 
 
 def transactions(context):
@@ -153,12 +153,12 @@ def basis(name, context):
 
 def main(folder):
     mushroom = boaflow.read_context(Path(folder, "fimi/mushroom.dat"))
-    # The slowest inputs try only the miner that won on a smaller input of their kind.
-    winner = counting("random 150x150", boaflow.random_context(150, 150, seed=7))
-    counting("random 200x200", boaflow.random_context(200, 200, seed=7), miners=[winner], repeats=1)
+    # The slowest inputs try only the miners that did best on a smaller input of their kind.
+    close = counting("random 150x150", boaflow.random_context(150, 150, seed=7))
+    counting("random 200x200", boaflow.random_context(200, 200, seed=7), miners=close, repeats=1)
     counting("mushroom", mushroom)
     counting("T10I4D100K", boaflow.read_context(Path(folder, "fimi/T10I4D100K.dat.gz")), repeats=1)
-    listing("random 150x150", boaflow.random_context(150, 150, seed=7), miners=[winner])
+    listing("random 150x150", boaflow.random_context(150, 150, seed=7), miners=close)
     listing("mushroom", mushroom)
     labelling()
     spect = boaflow.read_context(Path(folder, "spect/SPECT.train")).to_array()

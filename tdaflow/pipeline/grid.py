@@ -2,7 +2,6 @@
 
 import itertools
 import json
-from collections import defaultdict
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
@@ -45,16 +44,14 @@ class _Shared:
     shards: Shards
 
 
-def _trial(cells: dict[str, _Cell], shared: _Shared) -> dict[str, float]:
-    accuracies = []
-    for key, cell in cells.items():
-        is_test = shared.task.folds == cell.fold
-        table = shared.descriptions.table(cell.features, cell.encoder, np.flatnonzero(~is_test))
-        scores = shared.searches[cell.classifier].score(table, shared.task.labels, is_test, shared.task.groups)
-        rows = [asdict(score) | {"settings": json.dumps(score.settings)} for score in scores]
-        shared.shards.write(pa.table({"key": [key], "scores": pa.array([rows], pa.list_(_SCORE))}))
-        accuracies += [score.accuracy for score in scores]
-    return {"accuracy": float(np.mean(accuracies or [np.nan]))}
+def _trial(job: tuple[str, _Cell], shared: _Shared) -> dict[str, float]:
+    key, cell = job
+    is_test = shared.task.folds == cell.fold
+    table = shared.descriptions.table(cell.features, cell.encoder, np.flatnonzero(~is_test))
+    scores = shared.searches[cell.classifier].score(table, shared.task.labels, is_test, shared.task.groups)
+    rows = [asdict(score) | {"settings": json.dumps(score.settings)} for score in scores]
+    shared.shards.write(pa.table({"key": [key], "scores": pa.array([rows], pa.list_(_SCORE))}))
+    return {"accuracy": float(np.mean([score.accuracy for score in scores] or [np.nan]))}
 
 
 def _cell_keys(descriptions: Descriptions, searches: dict[str, Search], settings: StudySettings) -> dict[_Cell, str]:
@@ -85,19 +82,15 @@ def score_grid(run: RunFolder, descriptions: Descriptions, task: Task, settings:
     shards = run.shards("scores", descriptions.doc2vec, descriptions.sentences, labels, task.folds, task.groups)
     keys = _cell_keys(descriptions, searches, settings)
 
-    # A trial costs Tune a fixed time, so each takes all feature sets of one classifier and fold.
-    cell_of = {key: cell for cell, key in reversed(keys.items())}
-    trials: dict[object, dict[str, _Cell]] = defaultdict(dict)
-    missing = shards.missing(keys.values())
-    for key in missing:
-        trials[cell_of[key]._replace(features="")][key] = cell_of[key]
-    run.count(scored=len(missing))
+    cell_of = {key: cell for cell, key in keys.items()}
+    trials = [(key, cell_of[key]) for key in shards.missing(keys.values())]
+    # The slowest go first, so that the cores finish together.
+    trials.sort(key=lambda trial: (trial[1].classifier != "mlp", not uses_topology(trial[1].features)))
+    run.count(scored=len(trials))
     if trials:
         run.start_ray()
         with progress_bar("classify", len(trials), "trials") as bar:
-            run_trials(
-                _trial, list(trials.values()), _Shared(descriptions, task, searches, shards), run.scratch, bar.update
-            )
+            run_trials(_trial, trials, _Shared(descriptions, task, searches, shards), run.scratch, bar.update)
 
     stored = {row["key"]: row["scores"] for table in shards.tables(keys.values()) for row in table.to_pylist()}
     order = {label.name: position for position, label in enumerate(task.labels)}
