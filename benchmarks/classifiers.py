@@ -1,8 +1,7 @@
 """The default grids against scikit-learn's GridSearchCV: 600 talks, 14 labels, 3 folds, two cores.
 
 Both sides get the same feature tables (doc2vec, and doc2vec with images), outer folds and inner folds.
-Ours runs under Ray Tune and theirs under joblib. Each side's two workers first do a trivial job with its
-library, as they have done in a real study by the time it reaches the grid.
+Ray is running and joblib's workers are up before the clocks start; Tune's own workers start within our time.
 
     python benchmarks/classifiers.py TED_FOLDER RUN_FOLDER    # a finished TED run, for its vectors and diagrams
 """
@@ -25,8 +24,6 @@ from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
-import tdaflow
-from flowcore.mapping import map_jobs
 from flowcore.run_folder import open_run
 from tdaflow.evaluation.feature_sets import Descriptions
 from tdaflow.evaluation.folds import assign_folds
@@ -80,7 +77,6 @@ def main(corpus, finished):
         )
         with open_run(out, "tdaflow run", settings, []) as run:
             run.start_ray()
-            list(map_jobs(partial(tdaflow.diagrams, maxdim=1), [np.eye(4)] * 8))
             ours, scores = timed(lambda: score_grid(run, descriptions, task, settings))
             print(f"Starting Ray took {run.seconds['start Ray']:.1f} s.")
 

@@ -105,14 +105,15 @@ def listing(name, context, **options):
         ours = {intent for batch in batches for intent in batch.intents.named(range(width))}
         top = tuple(sorted(set(rows[0]).intersection(*rows)))
         assert ours == {tuple(sorted(intent)) for intent, _ in mined} | {top, tuple(range(width))}
-        return "same intents; we list extents too"
+        return "same intents"
 
     def same_matrix(ours, theirs):
         np.testing.assert_allclose(ours, theirs, atol=1e-6)
         return "same matrix"
 
-    arrays = lambda: list(boaflow.concept_batches(context))  # noqa: E731
-    compare(f"List to arrays, {name}", arrays, lambda mine: mine(rows, report="a"), same_intents, **options)
+    for what, extents in (("intents", False), ("intents and extents (pyfim: intents)", True)):
+        arrays = partial(lambda extents: list(boaflow.concept_batches(context, extents=extents)), extents)
+        compare(f"List {what}, {name}", arrays, lambda mine: mine(rows, report="a"), same_intents, **options)
     pairs = partial(boaflow.co_intent, context)
     compare(
         f"Co-intent, {name}", pairs, lambda mine: co_intent_of(intents_of(mine, rows), width), same_matrix, **options

@@ -10,6 +10,6 @@ folds: 10
 inner_folds: 3
 seed: 0
 grid:
-  svm: {gamma: [0.5, 1], c: [0.3, 1, 3]}
+  svm: {gamma: [0.5, 1, 2], c: [0.3, 1, 3]}
   logistic: {c: [0.0003, 0.001, 0.003, 0.01, 0.1, 1]}
-  mlp: {hidden: [100], alpha: [1, 10], epochs: [5, 10, 20, 40]}
+  mlp: {hidden: [100], alpha: [1, 10, 30], epochs: [5, 10, 20, 40]}

@@ -13,7 +13,7 @@ Integers = Annotated[Several[PositiveInt], *_Ascending]
 
 # Each grid lists its axes in the order of its classifier's signature.
 class SvmGrid(Settings):
-    gamma: Floats = [0.5, 1.0]
+    gamma: Floats = [0.5, 1.0, 2.0]
     c: Floats = [0.3, 1.0, 3.0]
 
 
@@ -23,7 +23,7 @@ class LogisticGrid(Settings):
 
 class MlpGrid(Settings):
     hidden: Integers = [100]
-    alpha: Floats = [1.0, 10.0]
+    alpha: Floats = [1.0, 10.0, 30.0]
     epochs: Integers = [5, 10, 20, 40]
 
 

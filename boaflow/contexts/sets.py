@@ -24,8 +24,9 @@ class Sets(NamedTuple):
         return (members[start:stop] for start, stop in pairwise(self.starts.tolist()))
 
 
-def one_set(items: np.ndarray) -> Sets:
-    return Sets(np.array([0, len(items)], np.int64), items.astype(np.int32))
+def all_of(count: int) -> Sets:
+    """The one set of the first `count` items."""
+    return Sets(np.array((0, count), np.int64), np.arange(count, dtype=np.int32))
 
 
 def sets_from_pairs(owners: Sequence[int] | np.ndarray, items: Sequence[int] | np.ndarray, count: int) -> Sets:

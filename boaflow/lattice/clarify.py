@@ -1,6 +1,6 @@
 """The context as the enumerator wants it: repeats merged, rare columns first, and the cheaper side across."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -24,54 +24,60 @@ def _are_equal(sets: Sets, first: int, second: int) -> bool:
 
 @njit(cache=True)
 def _classes(sets: Sets, merge: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Each set's class, and one member of each class. Classes are numbered by rising size."""
+    """Each set's class of equal sets, and the first member of each class."""
     count = len(sets.starts) - 1
-    first_equal = np.arange(count)
-    table = np.full(2 * count + 1, -1)
-    largest = 0
+    class_of, firsts = np.arange(count), np.arange(count)
+    if not merge:
+        return class_of, firsts
+    table, classes = np.full(2 * count + 1, -1), 0
     for own in range(count):
-        largest = max(largest, sets.starts[own + 1] - sets.starts[own])
-        if merge:
-            code = _MIX
-            for k in range(sets.starts[own], sets.starts[own + 1]):
-                code = (code ^ code >> np.uint64(29) ^ np.uint64(sets.items[k])) * _MIX
-            slot = np.int64(code >> np.uint64(16)) % len(table)
-            while table[slot] >= 0 and not _are_equal(sets, own, table[slot]):
-                slot = (slot + 1) % len(table)
-            if table[slot] < 0:
-                table[slot] = own
-            first_equal[own] = table[slot]
+        code = _MIX
+        for k in range(sets.starts[own], sets.starts[own + 1]):
+            code = (code ^ code >> np.uint64(29) ^ np.uint64(sets.items[k])) * _MIX
+        slot = np.int64(code >> np.uint64(16)) % len(table)
+        while table[slot] >= 0 and not _are_equal(sets, own, firsts[table[slot]]):
+            slot = (slot + 1) % len(table)
+        if table[slot] < 0:
+            table[slot], firsts[classes] = classes, own
+            classes += 1
+        class_of[own] = table[slot]
+    return class_of, firsts[:classes]
 
-    smaller = np.zeros(largest + 2, np.int64)
-    for own in range(count):
-        smaller[sets.starts[own + 1] - sets.starts[own] + 1] += first_equal[own] == own
-    for size in range(largest + 1):
-        smaller[size + 1] += smaller[size]
-    class_of, members = np.empty(count, np.int64), np.empty(smaller[-1], np.int64)
-    for own in range(count):
-        if first_equal[own] == own:
-            size = sets.starts[own + 1] - sets.starts[own]
-            class_of[own], members[smaller[size]] = smaller[size], own
-            smaller[size] += 1
-        class_of[own] = class_of[first_equal[own]]
-    return class_of, members
+
+@njit(cache=True)
+def _rarest_first(columns: Sets, class_of: np.ndarray, height: int) -> Sets:
+    """The rows, once the columns are sorted by support. `class_of` is renumbered to match."""
+    width = len(columns.starts) - 1
+    supports = Sets(np.arange(width + 1), np.empty(width, np.int32))
+    for column in range(width):
+        supports.items[column] = columns.starts[column + 1] - columns.starts[column]
+    order = transposed(supports, height + 1).items  # a counting sort
+    place_of = np.empty(width, np.int64)
+    for place in range(width):
+        place_of[order[place]] = place
+    for member in range(len(class_of)):
+        class_of[member] = place_of[class_of[member]]
+    return transposed(taken(columns, order), height)
 
 
 @njit(cache=True)
 def _clarify(starts: np.ndarray, items: np.ndarray, width: int, merge_rows: bool, may_flip: bool) -> tuple:
-    rows = Sets(starts, items)
-    object_class, kept_objects = _classes(rows, merge_rows)
-    columns = transposed(taken(rows, kept_objects), width)
-    attribute_class, kept_attributes = _classes(columns, True)
-    columns = taken(columns, kept_attributes)
-    if may_flip and len(kept_objects) < len(kept_attributes):
-        return columns.starts, columns.items, len(kept_objects), attribute_class, object_class, True
-    rows = transposed(columns, len(kept_objects))
-    return rows.starts, rows.items, len(kept_attributes), object_class, attribute_class, False
+    row_class, kept_rows = _classes(Sets(starts, items), merge_rows)
+    columns = transposed(taken(Sets(starts, items), kept_rows), width)
+    column_class, kept_columns = _classes(columns, True)
+    columns, height, width = taken(columns, kept_columns), len(kept_rows), len(kept_columns)
+    flipped = may_flip and height < width
+    if flipped:
+        columns = transposed(columns, height)
+        row_class, column_class, height, width = column_class, row_class, width, height
+    rows = _rarest_first(columns, column_class, height)
+    has_full_row = False
+    for row in range(height):
+        has_full_row |= rows.starts[row + 1] - rows.starts[row] == width
+    return rows.starts, rows.items, width, row_class, column_class, flipped, has_full_row
 
 
-@dataclass(frozen=True)
-class Clarified:
+class Clarified(NamedTuple):
     """Rows and columns are classes of objects and attributes, or the other way round if `flipped`."""
 
     rows: Sets
@@ -80,18 +86,19 @@ class Clarified:
     column_class: np.ndarray
     flipped: bool
     min_support: int
+    has_empty_extent: bool
+    """Whether a wanted concept has no rows. The walk never meets that one."""
 
     @property
-    def has_empty_extent(self) -> bool:
-        """Whether a concept has no rows. The walk never meets that one. The last row is the longest."""
-        starts = self.rows.starts
-        return self.min_support == 0 and (len(starts) == 1 or bool(starts[-1] - starts[-2] < self.width))
+    def keeps_rows(self) -> bool:
+        """Whether nothing was merged, so that each row has its number in the context."""
+        return len(self.row_class) == len(self.rows.starts) - 1
 
 
 def clarify(context: Context, min_support: int = 0, may_flip: bool = True) -> Clarified:
     # Support is counted in rows, so with a minimum every object keeps its own.
-    starts, items, *rest = _clarify(
+    starts, items, width, row_class, column_class, flipped, has_full_row = _clarify(
         *context.rows, len(context.attributes), min_support <= 1, may_flip and not min_support
     )
-    width, row_class, column_class, flipped = rest
-    return Clarified(Sets(starts, items), width, row_class, column_class, flipped, min_support)
+    has_empty_extent = not (min_support or has_full_row)
+    return Clarified(Sets(starts, items), width, row_class, column_class, flipped, min_support, has_empty_extent)

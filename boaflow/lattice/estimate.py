@@ -90,7 +90,7 @@ def survey(
     table: Clarified, seed: int, effort: int, fewest: int, pairs: bool = False, enough: float = np.inf
 ) -> Survey:
     """Sample for about this much effort, but no further once a sample has passed `enough` concepts."""
-    walk = new_walk(*table.rows, table.width, table.min_support, False, pairs)
+    walk = new_walk(*table.rows, table.width, table.min_support, False, False, pairs)
     samples: list[Sample] = []
     while len(samples) < fewest or (walk.cursor["effort"][0] < effort and len(samples) < _MOST_SAMPLES):
         kept = walk.pairs.copy()

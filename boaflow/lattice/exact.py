@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 
 from boaflow.contexts.context import Context, as_context
-from boaflow.contexts.sets import one_set
+from boaflow.contexts.sets import all_of
 from boaflow.lattice.clarify import Clarified, clarify
 from boaflow.lattice.estimate import check_feasible, too_many
 from boaflow.lattice.walk.walker import Concepts, Walker
@@ -15,13 +15,13 @@ from flowcore.errors import UserError
 
 MOST_CONCEPTS, MOST_LISTED = 1e11, 1e8
 MOST_PAIRED_ATTRIBUTES = 20_000
-_UNCHECKED_EFFORT = 1_000_000_000
+_UNCHECKED_EFFORT, _UNCHECKED_CONCEPTS = 4e9, 5e7
 
 
 def finish(walker: Walker, max_concepts: float) -> int:
     """Walk to the end and return the count. Work that proves long is first checked against the limit."""
     walker.advance()
-    while not walker.finished and walker.effort < _UNCHECKED_EFFORT:
+    while not walker.finished and walker.effort < _UNCHECKED_EFFORT and walker.found < _UNCHECKED_CONCEPTS:
         walker.advance()
     if not walker.finished:
         check_feasible(walker.table, max_concepts)
@@ -47,7 +47,7 @@ def unwalked_concepts(table: Clarified) -> list[Concepts]:
     """The concept without rows, if there is one."""
     if not table.has_empty_extent:
         return []
-    nothing, everything = one_set(np.arange(0)), one_set(np.arange(len(table.column_class)))
+    nothing, everything = all_of(0), all_of(len(table.column_class))
     return [Concepts(everything, nothing) if table.flipped else Concepts(nothing, everything)]
 
 
@@ -57,10 +57,13 @@ def listed(walker: Walker) -> Iterator[Concepts]:
         yield walker.take_listed()
 
 
-def concept_batches(context: Any, min_support: int = 0) -> Iterator[Concepts]:
-    """The concepts as arrays, some thousands at a time: the fast way to read many."""
-    table = clarify(as_context(context), min_support)
-    yield from listed(Walker(table, lists=True))
+def concept_batches(context: Any, min_support: int = 0, extents: bool = True) -> Iterator[Concepts]:
+    """The concepts as arrays, some thousands at a time: the fast way to read many.
+
+    With `extents=False` the extents are left empty, which is faster when they are large.
+    """
+    table = clarify(as_context(context), min_support, may_flip=extents)
+    yield from listed(Walker(table, lists=True, rows=extents))
     yield from unwalked_concepts(table)
 
 

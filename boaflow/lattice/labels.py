@@ -1,18 +1,17 @@
 """All of a context's training labels, from one walk."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from boaflow.contexts.context import Context
-from boaflow.contexts.sets import Sets
+from boaflow.contexts.sets import Sets, all_of
 from boaflow.lattice.estimate import Estimate, sampled
-from boaflow.lattice.exact import clarify_for_pairs, similarity, unwalked_concepts
+from boaflow.lattice.exact import clarify_for_pairs, similarity
 from boaflow.lattice.walk.walker import Walker
 
 
-@dataclass(frozen=True)
-class Labels:
+class Labels(NamedTuple):
     concepts: Estimate
     co_intent: np.ndarray
     intents: list[Sets] | None
@@ -20,16 +19,17 @@ class Labels:
 
 
 def label(context: Context, max_intents: int, max_exact: float, seed: int) -> Labels:
-    """Intents are kept up to `max_intents` concepts. Past `max_exact`, the count and co-intent are estimated."""
+    """Intents are kept up to `max_intents` concepts. Larger lattices are sampled if they are slow and past `max_exact`."""
     table = clarify_for_pairs(context)
-    walker = Walker(table, lists=max_intents > 0, pairs=True)
+    walker = Walker(table, lists=max_intents > 0, pairs=True, rows=False)
     intents = []
-    while not walker.finished and walker.found <= min(max_intents - 1, max_exact):
+    while not walker.finished:
         walker.advance()
         intents.append(walker.take_intents())
-    if not walker.finished:
-        walker.stop_listing()
-        walker.advance()
+        if not walker.finished and walker.found >= max_intents:
+            walker.stop_listing()
+            walker.advance()
+            break
     if not walker.finished:
         sample = sampled(table, seed, pairs=True)
         if sample.concepts > max_exact:
@@ -37,6 +37,7 @@ def label(context: Context, max_intents: int, max_exact: float, seed: int) -> La
     while not walker.finished:
         walker.advance()
     count = walker.found + table.has_empty_extent
-    intents += [concept.intents for concept in unwalked_concepts(table)]
+    if table.has_empty_extent:
+        intents.append(all_of(len(context.attributes)))
     matrix = similarity(walker.pairs, table.column_class)
     return Labels(Estimate.counted(count), matrix, intents if count <= max_intents else None)

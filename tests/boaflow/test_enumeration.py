@@ -1,4 +1,5 @@
 import itertools
+import os
 import tracemalloc
 
 import numpy as np
@@ -21,6 +22,9 @@ def assert_as_defined(definition, table, min_support=0):
     truth = definition(table, min_support)
     assert boaflow.count_concepts(table, min_support) == len(truth.concepts)
     assert sorted(boaflow.concepts(table, min_support)) == truth.concepts
+    batches = boaflow.concept_batches(table, min_support, extents=False)
+    intents = [intent for batch in batches for intent in batch.intents.named(range(table.shape[1]))]
+    assert sorted(intents) == sorted(intent for _, intent in truth.concepts)
     np.testing.assert_allclose(boaflow.co_intent(table, min_support), truth.co_intent, rtol=1e-12)
 
 
@@ -45,6 +49,18 @@ def test_widths_round_a_word_with_empty_full_and_repeated_lines(definition, side
 @pytest.mark.parametrize(("objects", "attributes", "density"), [(1500, 300, 0.008), (900, 14, 0.4), (40, 500, 0.03)])
 def test_sparse_tall_and_wide_tables(definition, lopsided, objects, attributes, density, min_support):
     assert_as_defined(definition, lopsided(objects, attributes, density, seed=1), min_support)
+
+
+def test_a_processor_without_bit_packing_gives_the_same_answers(python, tmp_path):
+    """The path that Arm takes."""
+    code = (
+        "import boaflow; from boaflow.lattice.walk.packing import HAS_INSTRUCTION;"
+        "print(HAS_INSTRUCTION, boaflow.count_concepts(boaflow.random_context(700, 40)))"
+    )
+    result = python("-c", code, env=os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)})
+    assert result.stdout.split() == ["False", str(boaflow.count_concepts(boaflow.random_context(700, 40)))], (
+        result.stderr
+    )
 
 
 def test_known_lattices():

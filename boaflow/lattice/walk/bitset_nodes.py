@@ -8,40 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from boaflow.lattice.walk.packing import packed, packing_for
 from boaflow.lattice.walk.state import ALIVE, BUILT, COUNTS, NO_ROOM, NOT_CANONICAL, SUPPORT, Walk
 from flowcore.bits import FULL, ONE, ZERO, lowest_bit, popcount, words_for
 from flowcore.kernels import kernel, step, view
-
-
-@step
-def _next_move(mask: np.uint64, gaps: np.uint64, distance: int) -> tuple[np.uint64, np.uint64, np.uint64]:
-    odd = gaps
-    for shift in (1, 2, 4, 8, 16, 32):
-        odd ^= odd << np.uint64(shift)
-    moving = odd & mask
-    return moving, mask ^ moving | moving >> np.uint64(distance), gaps & ~odd
-
-
-@step
-def _moves(mask: np.uint64) -> tuple:
-    """Which bits move right by 1, 2, 4, ... places when `mask`'s bits are packed (Hacker's Delight, 7-4).
-
-    x86 has an instruction for packing, but this runs on Arm too, and on many columns at once.
-    """
-    by_1, packed, gaps = _next_move(mask, ~mask << ONE, 1)
-    by_2, packed, gaps = _next_move(packed, gaps, 2)
-    by_4, packed, gaps = _next_move(packed, gaps, 4)
-    by_8, packed, gaps = _next_move(packed, gaps, 8)
-    by_16, packed, gaps = _next_move(packed, gaps, 16)
-    return by_1, by_2, by_4, by_8, by_16, _next_move(packed, gaps, 32)[0]
-
-
-@step
-def _packed(word: np.uint64, moves: tuple) -> np.uint64:
-    for k in range(6):
-        moving = word & moves[k]
-        word = word ^ moving | moving >> np.uint64(1 << k)
-    return word
 
 
 @view
@@ -67,8 +37,24 @@ def _keep_row_numbers(w: Walk, parent: Any, node: Any, column: int) -> None:
 
 
 @step
+def _repeats_an_earlier_candidate(w: Walk, parent: Any, column: int) -> bool:
+    """The one way in which a child of a settled node fails to be canonical."""
+    earlier = column - 1
+    while earlier >= parent.checks and w.ints[parent.supports_at + earlier] == w.ints[parent.supports_at + column]:
+        k, at = words_for(parent.rows), parent.bits_at
+        while k and w.bits[at + earlier] == w.bits[at + column]:
+            k, at = k - 1, at + parent.columns
+        if k == 0:
+            return True
+        earlier -= 1
+    return False
+
+
+@step
 def draft_child(w: Walk, parent: Any, node: Any, column: int) -> int:
     """The candidates before `column` become checks."""
+    if _repeats_an_earlier_candidate(w, parent, column):
+        return NOT_CANONICAL
     columns = node.columns = parent.columns
     node.checks, node.ids_at, node.has_lists = column, parent.ids_at, False
     at = draft_at(node)
@@ -80,22 +66,22 @@ def draft_child(w: Walk, parent: Any, node: Any, column: int) -> int:
         mask = source[column]
         if mask == ZERO:
             continue
-        moves, shift = _moves(mask), np.uint64(filled & 63)
+        packing, shift = packing_for(mask), np.uint64(filled & 63)
         low, high = _word(w, at, columns, filled >> 6), _word(w, at, columns, (filled >> 6) + 1)
         if shift == ZERO:
             for j in range(len(source)):
-                low[j] = _packed(source[j] & mask, moves)
+                low[j] = packed(source[j], packing)
         elif (filled & 63) + popcount(mask) <= 64:
             for j in range(len(source)):
-                low[j] |= _packed(source[j] & mask, moves) << shift
+                low[j] |= packed(source[j], packing) << shift
         else:
             for j in range(len(source)):
-                word = _packed(source[j] & mask, moves)
+                word = packed(source[j], packing)
                 low[j] |= word << shift
                 high[j] = word >> np.uint64(64) - shift
         filled += popcount(mask)
-        w.cursor[0].effort += 40 + columns // 4
-    if w.cursor[0].lists:
+        w.cursor[0].effort += 15 + columns // 3
+    if w.cursor[0].lists_rows:
         _keep_row_numbers(w, parent, node, column)
     return BUILT
 
@@ -154,7 +140,7 @@ def _by_rising_support(w: Walk, rows: int, candidates: np.ndarray, support: np.n
 
 
 @kernel
-def settle(w: Walk, node: Any) -> int:
+def settle(w: Walk, node: Any) -> None:
     """Turn a draft into a node: close the intent, drop what can lead nowhere, and sort the candidates.
 
     A candidate inside a check is dead in the whole subtree. With the rest in order of rising support,
@@ -165,13 +151,10 @@ def settle(w: Walk, node: Any) -> int:
     ids = w.ints[node.ids_at : node.ids_at + node.columns]
     final_ids_at = node.rows_at + node.rows
     kept = w.ints[final_ids_at : final_ids_at + node.columns]
-    checks = full_checks = 0
+    checks = 0
     for j in range(node.checks):
         kept[checks] = j
         checks += support[j] >= least
-        full_checks += support[j] == node.rows
-    if full_checks:
-        return NOT_CANONICAL
 
     alive, candidates = w.scratch[ALIVE], 0
     for j in range(node.checks, node.columns):
@@ -196,4 +179,3 @@ def settle(w: Walk, node: Any) -> int:
     node.columns, node.checks = columns, min(checks, columns)
     node.ids_at, node.supports_at, node.ints_end = (final_ids_at, final_ids_at + columns, final_ids_at + 2 * columns)
     node.bits_end = node.bits_at + words * columns
-    return BUILT

@@ -121,7 +121,7 @@ def child_from_lists(w: Walk, parent: Any, node: Any, column: int) -> int:
         return NOT_CANONICAL
     if node.rows_at + node.rows > len(w.ints):
         return NO_ROOM
-    for position in range(node.rows if w.cursor[0].lists else 0):
+    for position in range(node.rows if w.cursor[0].lists_rows else 0):
         w.ints[node.rows_at + position] = rows[position]
     if node.columns == node.checks:
         node.columns = node.checks = 0

@@ -57,14 +57,12 @@ def _mark_subsets(seen: np.ndarray, checks: np.ndarray) -> None:
 def close_family(w: Walk, node: Any) -> tuple[np.int64, np.int64]:
     """Put the subtree's extents in `family`, and the candidates that hold any in `ALIVE`.
 
-    Returns how many there are of each, or -1 extents if the node is not canonical.
+    Returns how many there are of each.
     """
     columns = w.bits[draft_at(node) : draft_at(node) + node.columns]
     seen = w.seen[: max(1 << node.rows >> 6, 1)]
     everything = (ONE << np.uint64(node.rows)) - ONE
     _mark_subsets(seen, columns[: node.checks])
-    if _is_seen(seen, everything):
-        return np.int64(-1), np.int64(0)
     least = w.cursor[0].min_support
     if least > 1:
         for rows in range(everything):

@@ -25,7 +25,7 @@ With bitsets, word `k` of column `j` is `bits[bits_at + k * columns + j]`. With 
 followed by the offset of each column's list of rows. `found` counts this walk's concepts in the subtree.
 """
 
-CURSOR = _record("depth arrived stopping found effort min_support lists pairs listed")
+CURSOR = _record("depth arrived stopping found effort min_support lists lists_rows pairs listed")
 """`effort` is the work so far, in units of very roughly a nanosecond; unlike a clock, it repeats exactly."""
 
 
@@ -48,16 +48,23 @@ class Walk(NamedTuple):
 
 # The rows of `scratch`. `TALLY` is all zeros between uses.
 TALLY, SUPPORT, ALIVE, ORDER, COUNTS = range(5)
-_FIRST_BITS, _FIRST_LISTED = 1 << 11, 1 << 8
+_FIRST_BITS, _FIRST_LISTED = 1 << 11, 1 << 9
 
 
 @njit(cache=True)
 def new_walk(
-    row_starts: np.ndarray, row_items: np.ndarray, width: int, min_support: int, lists: bool, pairs: bool
+    row_starts: np.ndarray,
+    row_items: np.ndarray,
+    width: int,
+    min_support: int,
+    lists: bool,
+    lists_rows: bool,
+    pairs: bool,
 ) -> Walk:
     height = len(row_starts) - 1
     cursor = np.zeros(1, CURSOR)
-    cursor[0].min_support, cursor[0].lists, cursor[0].pairs = max(min_support, 1), lists, pairs
+    cursor[0].min_support, cursor[0].pairs = max(min_support, 1), pairs
+    cursor[0].lists, cursor[0].lists_rows = lists, lists and lists_rows
 
     # The stand-in parent has one candidate, number -1, which every row has.
     nodes = np.zeros(min(height, width) + 3, NODE)
@@ -83,6 +90,6 @@ def new_walk(
         np.empty(1 << SMALL >> 6, np.uint64),
         np.zeros((width, width) if pairs else (0, 0)),
         np.zeros((listed + 1, 2), np.int64),
-        np.empty(8 * listed, np.int32),
-        np.empty(8 * listed, np.int32),
+        np.empty(16 * listed * lists_rows, np.int32),
+        np.empty(16 * listed, np.int32),
     )

@@ -5,7 +5,7 @@ import numpy as np
 from boaflow.lattice.walk.bitset_nodes import draft_child, settle
 from boaflow.lattice.walk.list_nodes import child_from_lists
 from boaflow.lattice.walk.small_nodes import close_family
-from boaflow.lattice.walk.state import BUILT, NO_ROOM, NOT_CANONICAL, SMALL, Walk
+from boaflow.lattice.walk.state import BUILT, NO_ROOM, SMALL, Walk
 from boaflow.lattice.walk.tallies import credit_pairs, has_room, list_node, record_family
 from flowcore.kernels import kernel, step
 
@@ -30,8 +30,8 @@ def visit(w: Walk, depth: int, column: int, weight: float) -> int:
     lists = weight and cursor.lists
 
     if node.rows > SMALL:
-        if not node.has_lists and settle(w, node) != BUILT:
-            return NOT_CANONICAL
+        if not node.has_lists:
+            settle(w, node)
         if lists:
             if not has_room(w, 1, node.rows, node.intent_end):
                 return LIST_FULL
@@ -40,8 +40,6 @@ def visit(w: Walk, depth: int, column: int, weight: float) -> int:
         return 1
 
     members, living = close_family(w, node)
-    if members < 0:
-        return NOT_CANONICAL
     if lists and not has_room(w, 1 + members, node.rows, node.intent_end + living):
         return LIST_FULL
     if lists or (weight and cursor.pairs):

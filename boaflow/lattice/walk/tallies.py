@@ -25,7 +25,7 @@ def has_room(w: Walk, concepts: int, rows: int, columns: int) -> bool:
     listed = w.cursor[0].listed
     return (
         listed + concepts < len(w.listed_ends)
-        and w.listed_ends[listed, 0] + concepts * rows <= len(w.listed_extents)
+        and w.listed_ends[listed, 0] + concepts * rows * w.cursor[0].lists_rows <= len(w.listed_extents)
         and w.listed_ends[listed, 1] + concepts * columns <= len(w.listed_intents)
     )
 
@@ -46,16 +46,17 @@ def _end_concept(w: Walk, extent_end: int, inherited: int, added: np.ndarray) ->
 @step
 def list_node(w: Walk, node: Any) -> None:
     start = w.listed_ends[w.cursor[0].listed, 0]
-    extent, rows = w.listed_extents[start : start + node.rows], w.ints[node.rows_at :]
+    end = start + node.rows * w.cursor[0].lists_rows
+    extent, rows = w.listed_extents[start:end], w.ints[node.rows_at :]
     for place in range(len(extent)):
         extent[place] = rows[place]
-    _end_concept(w, start + node.rows, node.intent_end, w.intent[:0])
+    _end_concept(w, end, node.intent_end, w.intent[:0])
 
 
 @step
 def _list_member(w: Walk, node: Any, rows: np.uint64, added: np.ndarray) -> None:
     end = w.listed_ends[w.cursor[0].listed, 0]
-    while rows:
+    while rows and w.cursor[0].lists_rows:
         w.listed_extents[end] = w.ints[node.rows_at + lowest_bit(rows)]
         end += 1
         rows &= rows - ONE

@@ -1,5 +1,6 @@
 """Drive a walk from Python, a slice at a time, so that Ctrl-C and lazy readers get their turn."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,11 @@ class Concepts(NamedTuple):
     intents: Sets
 
 
+@lru_cache(maxsize=1)
+def _as_arrays(span: Span) -> tuple[np.ndarray, np.ndarray]:
+    return np.array(span.start, np.int64), np.array(span.stop, np.int64)
+
+
 def _doubled(array: np.ndarray) -> np.ndarray:
     return np.concatenate([array, np.empty_like(array)])
 
@@ -52,19 +58,23 @@ def _members(
 class Walker:
     """Counts a span's concepts, and can also list them or tally their co-intent pairs."""
 
-    def __init__(self, table: Clarified, span: Span = WHOLE, lists: bool = False, pairs: bool = False) -> None:
+    def __init__(
+        self, table: Clarified, span: Span = WHOLE, lists: bool = False, pairs: bool = False, rows: bool = True
+    ) -> None:
+        """Without `rows`, listed concepts have only their columns."""
         self.table = table
         self.finished = False
-        self._walk = new_walk(*table.rows, table.width, table.min_support, lists, pairs)
-        self._paths = np.array(span.start, np.int64), np.array(span.stop, np.int64)
+        self._walk = new_walk(*table.rows, table.width, table.min_support, lists, rows, pairs)
+        self._cursor = self._walk.cursor[0]
+        self._paths = _as_arrays(span)
 
     @property
     def found(self) -> int:
-        return int(self._walk.cursor["found"][0])
+        return int(self._cursor["found"])
 
     @property
     def effort(self) -> int:
-        return int(self._walk.cursor["effort"][0])
+        return int(self._cursor["effort"])
 
     @property
     def pairs(self) -> np.ndarray:
@@ -78,7 +88,7 @@ class Walker:
             outcome = advance(walk, *self._paths, effort)
             if outcome == NO_ROOM:
                 self._walk = with_more_room(walk)
-            elif outcome == LIST_FULL and (len(walk.listed_ends) < _BATCH_CONCEPTS or not walk.cursor["listed"][0]):
+            elif outcome == LIST_FULL and (len(walk.listed_ends) < _BATCH_CONCEPTS or not self._cursor["listed"]):
                 buffers = ("listed_ends", "listed_extents", "listed_intents")
                 self._walk = walk._replace(**{name: _doubled(getattr(walk, name)) for name in buffers})
             else:
@@ -86,18 +96,21 @@ class Walker:
                 return
 
     def stop_listing(self) -> None:
-        self._walk.cursor["lists"] = False
+        self._cursor["lists"] = self._cursor["lists_rows"] = False
 
     def take_intents(self) -> Sets:
         """The columns of the concepts listed since the last take, which are then forgotten."""
         walk, table = self._walk, self.table
-        ends = walk.listed_ends[: walk.cursor["listed"][0] + 1, 1]
-        walk.cursor["listed"] = 0
+        ends = walk.listed_ends[: self._cursor["listed"] + 1, 1]
+        self._cursor["listed"] = 0
         return Sets(*_members(ends, walk.listed_intents, table.width, table.column_class))
 
     def take_listed(self) -> Concepts:
         """As `take_intents`, with the extents."""
         walk, table = self._walk, self.table
-        ends = walk.listed_ends[: walk.cursor["listed"][0] + 1, 0]
-        rows = Sets(*_members(ends, walk.listed_extents, len(table.rows.starts) - 1, table.row_class))
+        ends = walk.listed_ends[: self._cursor["listed"] + 1, 0]
+        if table.keeps_rows or not ends[-1]:
+            rows = Sets(ends.copy(), walk.listed_extents[: ends[-1]].copy())
+        else:
+            rows = Sets(*_members(ends, walk.listed_extents, len(table.rows.starts) - 1, table.row_class))
         return Concepts(self.take_intents(), rows) if table.flipped else Concepts(rows, self.take_intents())
