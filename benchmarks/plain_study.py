@@ -7,6 +7,7 @@ It borrows tdaflow's reader and splitter so that both sides see the same sentenc
 
 import json
 import os
+import random
 import re
 import sys
 import time
@@ -71,6 +72,7 @@ def main(corpus, result):
     marks = {"start": time.perf_counter()}
     talks = [(talk, split_sentences(talk.text)) for talk in read_corpus(corpus).records if not talk.skipped]
     talks = [(talk, sentences) for talk, sentences in talks if len(sentences) >= 4]
+    random.Random(0).shuffle(talks)  # doc2vec learns worse from talks in order of date
     shares = np.array([[float(talk.fields[rating]) for rating in RATINGS] for talk, _ in talks])
     labels = shares > np.median(shares, axis=0)
     marks["read"] = time.perf_counter()

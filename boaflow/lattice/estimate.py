@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,7 @@ _FEWEST_SAMPLES, _MOST_SAMPLES = 5, 2000
 _FAR_PAST = 1000
 
 
-@dataclass(frozen=True)
-class Estimate:
+class Estimate(NamedTuple):
     """A number of concepts and its 95% interval, which has no width if the count is `exact`."""
 
     value: float
@@ -30,7 +29,7 @@ class Estimate:
 
     @classmethod
     def counted(cls, concepts: int) -> "Estimate":
-        return cls(float(concepts), float(concepts), float(concepts), exact=True)
+        return cls(float(concepts), float(concepts), float(concepts), True)
 
     def __str__(self) -> str:
         value, low, high = (

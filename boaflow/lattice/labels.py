@@ -1,5 +1,6 @@
 """All of a context's training labels, from one walk."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ from boaflow.lattice.estimate import Estimate, sampled
 from boaflow.lattice.exact import clarify_for_pairs, similarity
 from boaflow.lattice.walk.walker import Walker
 
+_every_attribute = cache(all_of)
+
 
 class Labels(NamedTuple):
     concepts: Estimate
@@ -19,7 +22,7 @@ class Labels(NamedTuple):
 
 
 def label(context: Context, max_intents: int, max_exact: float, seed: int) -> Labels:
-    """Intents are kept up to `max_intents` concepts. Larger lattices are sampled if they are slow and past `max_exact`."""
+    """Intents are kept up to `max_intents` concepts. Slow lattices past `max_exact` are sampled."""
     table = clarify_for_pairs(context)
     walker = Walker(table, lists=max_intents > 0, pairs=True, rows=False)
     intents = []
@@ -38,6 +41,6 @@ def label(context: Context, max_intents: int, max_exact: float, seed: int) -> La
         walker.advance()
     count = walker.found + table.has_empty_extent
     if table.has_empty_extent:
-        intents.append(all_of(len(context.attributes)))
+        intents.append(_every_attribute(len(context.attributes)))
     matrix = similarity(walker.pairs, table.column_class)
     return Labels(Estimate.counted(count), matrix, intents if count <= max_intents else None)

@@ -74,7 +74,7 @@ def test_the_mean_count_of_random_contexts_is_the_expected_one():
     assert abs(np.mean(counts) - expected_concepts(30, 24, 0.3)) < 3 * np.std(counts) / np.sqrt(len(counts))
 
 
-@pytest.mark.parametrize(("objects", "attributes", "density"), [(70, 60, 0.3), (3000, 200, 0.02)])
+@pytest.mark.parametrize(("objects", "attributes", "density"), [(150, 100, 0.2), (3000, 200, 0.02)])
 def test_spans_share_out_the_tree_exactly_and_evenly(lopsided, objects, attributes, density):
     table = clarify(boaflow.Context(lopsided(objects, attributes, density, seed=2)), may_flip=False)
     spans = survey(table, 0, 0, 20).spans(16)

@@ -55,15 +55,17 @@ def draft_child(w: Walk, parent: Any, node: Any, column: int) -> int:
     """The candidates before `column` become checks."""
     if _repeats_an_earlier_candidate(w, parent, column):
         return NOT_CANONICAL
-    columns = node.columns = parent.columns
-    node.checks, node.ids_at, node.has_lists = column, parent.ids_at, False
+    # The last candidate has no others to add, and so needs no checks.
+    first = column if column == parent.columns - 1 else 0
+    columns = node.columns = parent.columns - first
+    node.checks, node.ids_at, node.has_lists = column - first, parent.ids_at + first, False
     at = draft_at(node)
     if 2 * at - node.bits_at > len(w.bits) or node.rows_at + node.rows + 2 * columns > len(w.ints):
         return NO_ROOM
     filled = 0
     for k in range(words_for(parent.rows)):
-        source = _word(w, parent.bits_at, columns, k)
-        mask = source[column]
+        source = _word(w, parent.bits_at, parent.columns, k)[first:]
+        mask = source[node.checks]
         if mask == ZERO:
             continue
         packing, shift = packing_for(mask), np.uint64(filled & 63)
@@ -151,17 +153,18 @@ def settle(w: Walk, node: Any) -> None:
     ids = w.ints[node.ids_at : node.ids_at + node.columns]
     final_ids_at = node.rows_at + node.rows
     kept = w.ints[final_ids_at : final_ids_at + node.columns]
-    checks = 0
+    checks = widest = 0
     for j in range(node.checks):
         kept[checks] = j
         checks += support[j] >= least
+        widest = max(widest, support[j])
 
     alive, candidates = w.scratch[ALIVE], 0
     for j in range(node.checks, node.columns):
         if support[j] == node.rows:
             w.intent[node.intent_end] = ids[j]
             node.intent_end += 1
-        elif support[j] >= least and not _is_inside_a_check(w, node, j):
+        elif support[j] >= least and (support[j] > widest or not _is_inside_a_check(w, node, j)):
             alive[candidates] = j
             candidates += 1
     words = words_for(node.rows)

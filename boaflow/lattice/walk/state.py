@@ -77,6 +77,8 @@ def new_walk(
         ints[3 + row] = row
 
     listed = _FIRST_LISTED if lists else 0
+    ends = np.empty((listed + 1, 2), np.int64)
+    ends[0] = 0
     return Walk(
         row_starts,
         row_items,
@@ -86,10 +88,10 @@ def new_walk(
         ints,
         np.empty(width, np.int32),
         np.zeros((COUNTS + 1, max(width, 64) + 2), np.int32),
-        np.empty(2 << SMALL, np.uint16),
+        np.empty(2 << min(SMALL, height, width), np.uint16),
         np.empty(1 << SMALL >> 6, np.uint64),
         np.zeros((width, width) if pairs else (0, 0)),
-        np.zeros((listed + 1, 2), np.int64),
+        ends,
         np.empty(16 * listed * lists_rows, np.int32),
         np.empty(16 * listed, np.int32),
     )

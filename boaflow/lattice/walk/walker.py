@@ -10,6 +10,7 @@ from boaflow.contexts.sets import Sets, taken, transposed
 from boaflow.lattice.clarify import Clarified
 from boaflow.lattice.walk.state import NO_ROOM, Walk, new_walk
 from boaflow.lattice.walk.steps import FINISHED, LIST_FULL, advance
+from flowcore.bits import ONE, bit, lowest_bit, popcount
 
 SLICE = 50_000_000
 _BATCH_CONCEPTS = 1 << 13
@@ -46,10 +47,32 @@ def with_more_room(walk: Walk) -> Walk:
 
 
 @njit(cache=True)
+def _few_members(ends: np.ndarray, classes: np.ndarray, class_count: int, class_of: np.ndarray) -> tuple:
+    """When a set of members fits in one word, reading its bits sorts it. Short loops are avoided: they mispredict."""
+    words = np.zeros(class_count, np.uint64)
+    for member, own in enumerate(class_of):
+        words[own] |= bit(member)
+    running = np.zeros(ends[-1] + 1, np.uint64)
+    for k in range(ends[-1]):
+        running[k + 1] = running[k] ^ words[classes[k]]
+    starts, items = np.zeros(len(ends), np.int64), np.empty(len(ends) * len(class_of) + 4, np.int32)
+    for k in range(len(ends) - 1):
+        word = running[ends[k + 1]] ^ running[ends[k]]
+        starts[k + 1] = starts[k] + popcount(word)
+        for block in range(starts[k], starts[k + 1], 4):
+            for place in range(4):
+                items[block + place] = lowest_bit(word)
+                word &= word - ONE
+    return starts, items[: starts[-1]].copy()
+
+
+@njit(cache=True)
 def _members(
     ends: np.ndarray, classes: np.ndarray, class_count: int, class_of: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Sets of classes as sorted sets of their members."""
+    if len(class_of) <= 64:
+        return _few_members(ends, classes, class_count, class_of)
     holders = transposed(Sets(ends.copy(), classes[: ends[-1]]), class_count)
     members = transposed(taken(holders, class_of), len(ends) - 1)
     return members.starts, members.items
