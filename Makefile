@@ -22,6 +22,7 @@ test: lint
 
 demo: setup
 	$(BIN)/tdaflow demo
+	$(BIN)/boaflow demo
 
 bench-setup: setup
 	$(INSTALL) --editable '.[dev,bench]'

@@ -1,4 +1,4 @@
-"""Exact concepts and implications of formal contexts."""
+"""Exact concepts of formal contexts, and their Bag of Attributes embeddings."""
 
 import lazy_loader
 

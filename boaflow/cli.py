@@ -3,7 +3,17 @@
 from collections.abc import Sequence
 
 import boaflow
-from boaflow.settings import ConceptSettings, ConvertSettings, GenerateSettings, ImplicationSettings
+from boaflow.settings import (
+    AblateSettings,
+    ConceptSettings,
+    ConvertSettings,
+    DemoSettings,
+    EmbedSettings,
+    EvaluateSettings,
+    GenerateSettings,
+    ImplicationSettings,
+    TrainSettings,
+)
 from flowcore.cli import Command, run_program
 
 COMMANDS = [
@@ -25,6 +35,19 @@ COMMANDS = [
         "convert", "write a context in another format", ConvertSettings, "boaflow.pipeline.questions:convert", "file"
     ),
     Command("generate", "make random contexts with their labels", GenerateSettings, "boaflow:generate"),
+    Command("train", "train a Bag of Attributes model", TrainSettings, "boaflow:train"),
+    Command(
+        "ablate", "measure a model against density, size and concept number", AblateSettings, "boaflow:ablate", "model"
+    ),
+    Command(
+        "evaluate",
+        "cluster attributes and predict links, against FCA2VEC",
+        EvaluateSettings,
+        "boaflow:evaluate",
+        "model",
+    ),
+    Command("embed", "write a context's vectors and a map of them", EmbedSettings, "boaflow:embed", "file"),
+    Command("demo", "generate, train and ablate in a few minutes", DemoSettings, "boaflow:demo"),
 ]
 
 

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, Posit
 from flowcore.settings import Settings, Several, Where
 
 _LONGEST_SIDE = 2000
+_OUT = "folder or URI for the results; the same command resumes there"
 
 
 class ReadSettings(Settings):
@@ -58,7 +59,7 @@ def _checked_size(size: str) -> str:
 
 
 class GenerateSettings(Settings):
-    out: Where = Field(title="DIR", description="folder or URI for the results; the same command resumes there")
+    out: Where = Field(title="DIR", description=_OUT)
     train: NonNegativeInt = Field(5000, description="contexts for training, those for development included")
     test: NonNegativeInt = Field(1000, description="contexts for testing")
     dev_share: float = Field(0.1, ge=0, le=1, title="X", description="the share of --train kept for development")
@@ -83,3 +84,91 @@ class GenerateSettings(Settings):
         if not self.train + self.test:
             raise ValueError("--train and --test are both 0; ask for some contexts")
         return self
+
+
+_MODEL = "a folder that `boaflow train` wrote (default: the shipped model)"
+_EPOCHS = {"quick": [3, 11], "cpu": [50, 480], "full": [5000, 5000]}
+
+
+class TrainSettings(Settings):
+    out: Where = Field(title="DIR", description=_OUT)
+    data: Where | None = Field(
+        None, title="DIR", description="a folder that `boaflow generate` wrote (default: make the paper's set)"
+    )
+    model: Literal["paper"] = Field("paper", title="NAME", description="the architecture")
+    preset: Literal["quick", "cpu", "full"] = Field(
+        "cpu",
+        title="NAME",
+        description="quick (two minutes on two cores), cpu (an hour) or full (the paper's 2 x 5,000 epochs)",
+    )
+    epochs: Several[PositiveInt] = Field(
+        [], max_length=2, description="epochs per phase, in place of the preset's; give it twice if they differ"
+    )
+    batch_size: PositiveInt = Field(32, description="contexts per step, over all workers")
+    learning_rate: PositiveFloat = Field(3e-3, title="X", description="Adam's peak rate")
+    hidden: PositiveInt = Field(32, description="width of each direction of the BLSTM")
+    workers: PositiveInt | None = Field(
+        None, description="one GPU or core each (default: all, with 16 contexts or more each)"
+    )
+    no_gpu: bool = Field(False, description="train on cores even if there are GPUs")
+    seed: NonNegativeInt = Field(0, description="fixes the weights, the batches and the default data")
+
+    @property
+    def phases(self) -> tuple[int, int]:
+        epochs = self.epochs or _EPOCHS[self.preset]
+        return epochs[0], epochs[-1]
+
+    @property
+    def recipe(self) -> dict[str, object]:
+        """Everything but the data that shapes the weights."""
+        return self.model_dump(include={"model", "hidden", "batch_size", "learning_rate", "seed"}) | {
+            "phases": self.phases
+        }
+
+
+class _ModelSettings(Settings):
+    model: Where | None = Field(None, title="DIR", description=_MODEL)
+    out: Where = Field(title="DIR", description=_OUT)
+
+
+class AblateSettings(_ModelSettings):
+    size: Several[Annotated[int, Field(ge=3, le=1000)]] = Field(
+        [5, 10, 20, 50, 100, 200, 500], min_length=1, description="objects and attributes; repeatable"
+    )
+    density: Several[Annotated[float, Field(gt=0, lt=1)]] = Field(
+        [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9], min_length=1, title="X", description="repeatable"
+    )
+    size_samples: int = Field(20, ge=2, description="contexts of each size")
+    density_samples: int = Field(100, ge=2, description="contexts of each density")
+    concept_samples: int = Field(200, ge=2, description="contexts of 20x20, for concept number and the two heads")
+    seed: NonNegativeInt = Field(0, description="fixes every context")
+
+
+class EvaluateSettings(_ModelSettings):
+    clustering: Where | None = Field(None, title="FILE", description="a context whose attributes to cluster")
+    clusters: Several[Annotated[int, Field(ge=2)]] = Field(
+        [2, 5, 10], min_length=1, description="k of k-means; repeatable"
+    )
+    links: Where | None = Field(None, title="FILE", description="a context of authors by papers, for link prediction")
+    years: Where | None = Field(None, title="FILE", description="each paper's year, as JSON or as paper,year rows")
+    cut_year: Several[int] = Field(
+        [2015], min_length=1, title="YEAR", description="the last year to train on; repeatable"
+    )
+    repeats: int = Field(20, ge=2, description="runs of every random method")
+    seed: NonNegativeInt = Field(0, description="fixes those runs")
+
+    @model_validator(mode="after")
+    def _has_a_task(self) -> Self:
+        if bool(self.links) != bool(self.years):
+            raise ValueError("link prediction needs both --links FILE and --years FILE")
+        if not (self.clustering or self.links):
+            raise ValueError("name a task: --clustering FILE, or --links FILE --years FILE, or both")
+        return self
+
+
+class EmbedSettings(ReadSettings, _ModelSettings):
+    pass
+
+
+class DemoSettings(Settings):
+    out: Where = Field("runs/boaflow-demo", title="DIR", description="folder for the results")

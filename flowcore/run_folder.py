@@ -17,6 +17,7 @@ from filelock import FileLock, Timeout
 from flowcore.errors import RunError, UserError
 from flowcore.location import UNFINISHED, Location, PathLike
 from flowcore.ray_session import ray_session
+from flowcore.report.page import Page
 from flowcore.settings import Settings
 from flowcore.shards import Shards, digest, write_parquet
 
@@ -94,8 +95,8 @@ class RunFolder:
     def write_table(self, name: str, table: pa.Table) -> None:
         write_parquet(self.result(name), table.schema, [table])
 
-    def write_report(self, html: str) -> None:
-        self.result(REPORT).write_bytes(html.encode())
+    def write_report(self, page: Page) -> None:
+        self.result(REPORT).write_bytes(page.html().encode())
 
     def note(self, **facts: Any) -> None:
         """Add to `run.json`."""
@@ -153,7 +154,9 @@ def _public(value: Any) -> Any:
 
 
 @contextmanager
-def open_run(out: PathLike, command: str, settings: Settings, results: Collection[str]) -> Iterator[RunFolder]:
+def open_run(
+    out: PathLike | Location, command: str, settings: Settings, results: Collection[str]
+) -> Iterator[RunFolder]:
     """Open or resume the run of `command` in `out`, which will write the files named in `results`."""
     folder = Location.of(out)
     earlier_results = _check_ownership(folder, command.split()[0], results)

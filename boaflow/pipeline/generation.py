@@ -1,20 +1,19 @@
 """Random contexts with their labels, with Ray Data."""
 
 import itertools
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from boaflow.contexts.generators import random_context
 from boaflow.contexts.sets import Sets
 from boaflow.lattice.labels import label
-from boaflow.report.generation import generation_page, headline
+from boaflow.pipeline.outcome import Outcome, finish
+from boaflow.report.generation import generation_page
 from boaflow.settings import GenerateSettings
-from flowcore.location import PathLike
+from flowcore.location import Location, PathLike
 from flowcore.mapping import map_jobs
 from flowcore.progress import progress_bar
 from flowcore.run_folder import REPORT, open_run
@@ -46,19 +45,6 @@ class _Job(NamedTuple):
     split: str
     start: int
     stop: int
-
-
-@dataclass(frozen=True, repr=False)
-class Generated:
-    """A finished set. Printing it gives the command's summary."""
-
-    contexts: str
-    report: str
-    statistics: pd.DataFrame
-    """A row for each context, without its table, intents and co-intent."""
-
-    def __repr__(self) -> str:
-        return "\n".join([*headline(self.statistics), f"Contexts: {self.contexts}", f"Report: {self.report}"])
 
 
 def _shapes(settings: GenerateSettings) -> list[tuple[int, ...]]:
@@ -114,13 +100,8 @@ def _jobs(settings: GenerateSettings) -> dict[str, _Job]:
     return {digest(job): job for job in jobs}
 
 
-def generate(out: PathLike | None = None, *, config: PathLike | None = None, **options: Any) -> Generated:
-    """Write random contexts with their labels. `options` are those of `boaflow generate`, such as `size="50x50"`.
-
-    Inside a caller's own `ray.init()` it uses that Ray and leaves it running.
-    """
-    settings = GenerateSettings.load(config, out=out, **options)
-    with open_run(settings.out, "boaflow generate", settings, [REPORT, CONTEXTS]) as run:
+def generate_into(folder: Location, settings: GenerateSettings) -> Outcome:
+    with open_run(folder, "boaflow generate", settings, [REPORT, CONTEXTS]) as run:
         shards = run.shards("contexts", settings.model_dump(exclude={"out", "train", "test", "dev_share"}))
         jobs = _jobs(settings)
         missing = [jobs[key] for key in shards.missing(jobs)]
@@ -134,5 +115,13 @@ def generate(out: PathLike | None = None, *, config: PathLike | None = None, **o
             file = run.result(CONTEXTS)
             write_parquet(file, _SCHEMA, (table.drop_columns("key").cast(_SCHEMA) for table in shards.tables(jobs)))
             statistics = read_parquet(file, list(_FACTS)).to_pandas()
-        run.write_report(generation_page(statistics, settings, run.seconds))
-    return Generated(str(file), str(run.folder / REPORT), statistics)
+        return finish(run, generation_page(statistics, settings, run.seconds), {"statistics": statistics})
+
+
+def generate(out: PathLike | None = None, *, config: PathLike | None = None, **options: Any) -> Outcome:
+    """Write random contexts with their labels. `options` are those of `boaflow generate`, such as `size="50x50"`.
+
+    Inside a caller's own `ray.init()` it uses that Ray and leaves it running.
+    """
+    settings = GenerateSettings.load(config, out=out, **options)
+    return generate_into(Location.of(settings.out), settings)

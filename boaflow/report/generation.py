@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from boaflow.lattice.expectation import expected_concepts
 from boaflow.settings import GenerateSettings
-from flowcore.report.page import Picture, Section, Table, render_page, time_section
+from flowcore.report.page import Page, Picture, Section, Table, time_section
 from flowcore.report.plots import picture
 
 _MOST_POINTS = 10_000
@@ -23,7 +23,7 @@ def _spread(values: pd.Series) -> str:
     return f"{_number(values.mean())} ± {_number((values / largest).std(ddof=0) * largest)}"
 
 
-def headline(facts: pd.DataFrame) -> list[str]:
+def _answer(facts: pd.DataFrame) -> list[str]:
     splits = ", ".join(f"{count:,} {split}" for split, count in facts.groupby("split", sort=False).size().items())
     estimated = int(facts["estimated"].sum())
     return [
@@ -85,7 +85,7 @@ def _scatter(facts: pd.DataFrame) -> Picture:
     return picture(draw, f"The number of concepts against the density, for {len(shown):,} contexts.", height=3.8)
 
 
-def generation_page(facts: pd.DataFrame, settings: GenerateSettings, seconds: Mapping[str, float]) -> str:
+def generation_page(facts: pd.DataFrame, settings: GenerateSettings, seconds: Mapping[str, float]) -> Page:
     method = (
         f"Counts include the top and the bottom concept. Intents are stored for lattices of up to "
         f"{settings.max_intents:,} concepts. Past about {settings.max_exact:,.0f}, the count and the co-intent "
@@ -96,4 +96,4 @@ def generation_page(facts: pd.DataFrame, settings: GenerateSettings, seconds: Ma
         Section("Labels", [method]),
         time_section(seconds),
     ]
-    return render_page("Random formal contexts", f"seed {settings.seed}", headline(facts), sections)
+    return Page("Random formal contexts", f"seed {settings.seed}", _answer(facts), sections)

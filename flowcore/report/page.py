@@ -35,8 +35,16 @@ def time_section(seconds: Mapping[str, float]) -> Section:
     return Section("Time per stage", [Table(["Stage", "Seconds"], rows, caption)])
 
 
-def render_page(title: str, subtitle: str, answer: Sequence[str], sections: Sequence[Section]) -> str:
-    """The page. The first sentence of `answer` is its headline."""
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    template = environment.from_string((files("flowcore.report") / "page.html").read_text(encoding="utf-8"))
-    return template.render(title=title, subtitle=subtitle, answer=answer, sections=sections)
+@dataclass(frozen=True)
+class Page:
+    """The first sentence of `answer` is the headline."""
+
+    title: str
+    subtitle: str
+    answer: Sequence[str]
+    sections: Sequence[Section]
+
+    def html(self) -> str:
+        environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+        template = environment.from_string((files("flowcore.report") / "page.html").read_text(encoding="utf-8"))
+        return template.render(vars(self))

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from flowcore.statistics import roc_auc
 from tdaflow.corpus.labels import MISSING, Label
 from tdaflow.evaluation.classifiers import CLASSIFIERS
 from tdaflow.evaluation.folds import assign_folds
@@ -37,13 +38,8 @@ def _predictions(decisions: np.ndarray) -> np.ndarray:
 
 def _auc(targets: np.ndarray, decisions: np.ndarray) -> float:
     """The mean area under the ROC curve of the targets that have both answers; NaN if none has."""
-    areas = []
-    for target, values in zip(targets.T, decisions.T, strict=True):
-        if target.any() and not target.all():
-            negatives = np.sort(values[~target])
-            beaten = sum(np.searchsorted(negatives, values[target], side) for side in ("left", "right"))
-            areas.append(np.mean(beaten) / (2 * len(negatives)))
-    return float(np.mean(areas)) if areas else np.nan
+    areas = np.array(list(map(roc_auc, targets.T, decisions.T)))
+    return float(np.nanmean(areas)) if np.isfinite(areas).any() else np.nan
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from flowcore.report.page import Section, Table, render_page, time_section
+from flowcore.report.page import Page, Section, Table, time_section
 from tdaflow.corpus.labels import MISSING, Label
 from tdaflow.evaluation.comparison import gain
 from tdaflow.report import figures
@@ -97,18 +97,18 @@ def _method_section(settings: StudySettings) -> Section:
     )
 
 
-def features_page(findings: Findings, seconds: Mapping[str, float]) -> str:
+def features_page(findings: Findings, seconds: Mapping[str, float]) -> Page:
     headline = [
         f"With {encoder}, the {len(shapes):,} documents have {len(findings.bars[encoder].births):,} loops in all."
         for encoder, shapes in findings.shapes.items()
     ]
     sections = [_shape_section(findings), _document_section(findings), time_section(seconds)]
-    return render_page("The shapes of the texts", findings.source, headline, sections)
+    return Page("The shapes of the texts", findings.source, headline, sections)
 
 
 def study_page(
     findings: Findings, labels: list[Label], scores: pd.DataFrame, settings: StudySettings, seconds: Mapping[str, float]
-) -> str:
+) -> Page:
     sections = [
         _accuracy_section(scores, settings),
         _label_section(scores, labels, settings),
@@ -117,4 +117,4 @@ def study_page(
         _method_section(settings),
         time_section(seconds),
     ]
-    return render_page("Does shape add to words?", findings.source, answer(scores), sections)
+    return Page("Does shape add to words?", findings.source, answer(scores), sections)

@@ -49,7 +49,7 @@ def test_the_default_set_is_the_papers_and_its_labels_follow_the_definition(tmp_
     job = Path(__file__).parents[2] / "jobs" / "generate-contexts.yaml"
     assert GenerateSettings.load(job, out="a") == GenerateSettings.load(out="a")
     made = boaflow.generate(tmp_path)
-    contexts = pd.read_parquet(made.contexts)
+    contexts = pd.read_parquet(tmp_path / "contexts.parquet")
     sizes = contexts.groupby(["split", "objects", "attributes"]).size().groupby("split").agg(list)
     assert sizes.to_dict() == {"train": [900] * 5, "dev": [100] * 5, "test": [200] * 5}
     assert contexts["density"].mean() == pytest.approx(0.3, abs=0.003)
@@ -61,14 +61,14 @@ def test_the_default_set_is_the_papers_and_its_labels_follow_the_definition(tmp_
         assert sorted(map(tuple, row.intents)) == sorted(intent for _, intent in truth.concepts)
         np.testing.assert_allclose(row.co_intent, truth.co_intent.ravel(), rtol=1e-6)
 
-    more = pd.read_parquet(boaflow.generate(tmp_path, test=1010).contexts)
+    more = pd.read_parquet(f"{boaflow.generate(tmp_path, test=1010).out}/contexts.parquet")
     assert computed(tmp_path) == {"contexts": 10}
     pd.testing.assert_frame_equal(more[:6000].drop(columns="intents"), contexts.drop(columns="intents"))
 
 
 def test_large_lattices_lose_their_intents_and_then_say_that_they_are_estimated(tmp_path):
     made = boaflow.generate(tmp_path, train=0, test=3, size=["30x30", "120x120", "500x500"])
-    contexts = pd.read_parquet(made.contexts)
+    contexts = pd.read_parquet(tmp_path / "contexts.parquet")
     assert contexts["intents"].isna().tolist() == [False, True, True]
     assert (
         contexts["estimated"].tolist() == (contexts["concepts_low"] < contexts["concepts_high"]).tolist() == [0, 0, 1]

@@ -1,0 +1,55 @@
+"""Attribute clustering and link prediction on the user's files, with Ray Data."""
+
+from typing import Any
+
+import pandas as pd
+
+from boaflow.contexts.files import read_context
+from boaflow.evaluation.clustering import ClusteringTask
+from boaflow.evaluation.links import LinkTask, read_years
+from boaflow.models.storage import find_model
+from boaflow.pipeline.experiments import run_experiment, write_frames
+from boaflow.pipeline.outcome import Outcome, finish
+from boaflow.report.real_tasks import evaluation_page
+from boaflow.settings import EvaluateSettings
+from flowcore.location import Location, PathLike
+from flowcore.run_folder import REPORT, open_run
+
+
+def _link_tasks(settings: EvaluateSettings) -> list[LinkTask]:
+    if not (settings.links and settings.years):
+        return []
+    context = read_context(settings.links)
+    years = read_years(Location.of(settings.years), context)
+    return [LinkTask.of(context, years, year, settings.links) for year in sorted(settings.cut_year, reverse=True)]
+
+
+def evaluate(
+    model: PathLike | None = None, out: PathLike | None = None, *, config: PathLike | None = None, **options: Any
+) -> Outcome:
+    """Compare a model with FCA2VEC and the controls. `options` are those of `boaflow evaluate`."""
+    settings = EvaluateSettings.load(config, model=model, out=out, **options)
+    stored = find_model(settings.model)
+    clustering = (
+        ClusteringTask.of(read_context(settings.clustering), settings.clusters, settings.clustering)
+        if settings.clustering
+        else None
+    )
+    links = _link_tasks(settings)
+    jobs = [(settings.seed, repeat) for repeat in range(settings.repeats)]
+    results = [REPORT, *(["clustering.parquet"] if clustering else []), *(["links.parquet"] if links else [])]
+    with open_run(settings.out, "boaflow evaluate", settings, results) as run:
+        frames = {}
+        if clustering:
+            frames["clustering"] = run_experiment(
+                run, "clustering", stored, clustering.measure, jobs, clustering.table, settings.clusters
+            )
+        if links:
+            frames["links"] = pd.concat(
+                run_experiment(
+                    run, f"links after {task.year}", stored, task.measure, jobs, *task.context.rows, task.ever
+                )
+                for task in links
+            )
+        write_frames(run, frames)
+        return finish(run, evaluation_page(frames, stored, run.seconds), frames)

@@ -1,0 +1,59 @@
+"""The report of `boaflow train`."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from boaflow.models.storage import StoredModel
+from boaflow.settings import TrainSettings
+from flowcore.report.page import Page, Section, Table, time_section
+from flowcore.report.plots import picture
+
+_TITLES = {
+    "reconstruction": "Reconstruction (cross-entropy)",
+    "kl": "KL divergence per dimension",
+    "co_intent": "Co-intent (squared error)",
+    "count": "Count in hundreds (squared error)",
+}
+
+
+def model_caption(stored: StoredModel) -> str:
+    settings = stored.settings
+    return f"{stored.name}: `{settings['model']}`, after {settings['epochs_done']:,} epochs"
+
+
+def training_page(
+    losses: pd.DataFrame, guesses: dict[str, float], settings: TrainSettings, seconds: Mapping[str, float]
+) -> Page:
+    """`guesses` has the losses of always answering the training set's mean."""
+    split, last = "dev" if "dev_reconstruction" in losses else "train", losses.iloc[-1]
+
+    def draw(figure: Figure) -> None:
+        grid = figure.subplots(2, 2, sharex=True)
+        for axes, (name, title) in zip(grid.flat, _TITLES.items(), strict=True):
+            for part in ("train", "dev"):
+                axes.plot(losses["epoch"], losses.get(f"{part}_{name}", losses["epoch"] * float("nan")), label=part)
+            if name in guesses:
+                axes.axhline(guesses[name], color="grey", linestyle=":", label="always the mean")
+            axes.axvline(settings.phases[0] + 0.5, color="#c8cdd4", linewidth=1)
+            axes.set(title=title, yscale="log")
+        figure.supxlabel("epoch", fontsize=9)
+        grid[0, 0].legend()
+
+    caption = (
+        "The vertical line starts the second phase. Training losses are on augmented contexts and sampled vectors; "
+        "development losses are on plain contexts and the means."
+    )
+    answer = [
+        f"After {len(losses):,} epochs the {split} reconstruction loss is {last[f'{split}_reconstruction']:.3f}; "
+        f"always guessing the density gives {guesses['reconstruction']:.3f}.",
+        f"Training took {losses['seconds'].sum() / 60:,.1f} minutes. `boaflow ablate` measures the model.",
+    ]
+    recipe = Table(["Setting", "Value"], [[name, value] for name, value in settings.recipe.items()])
+    sections = [
+        Section("Losses", [picture(draw, caption, height=5.5)]),
+        Section("Settings", [recipe]),
+        time_section(seconds),
+    ]
+    return Page("Training", f"model `{settings.model}`", answer, sections)

@@ -1,0 +1,1 @@
+"""Training data and the training step. Nothing here imports Ray."""

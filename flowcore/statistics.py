@@ -1,0 +1,30 @@
+"""Scores and intervals that both flows report."""
+
+import numpy as np
+
+
+def placements(positives: np.ndarray, negatives: np.ndarray) -> np.ndarray:
+    """For each positive's score, the share of negatives that it beats, a tie counting half."""
+    ranked = np.sort(negatives)
+    return (np.searchsorted(ranked, positives, "left") + np.searchsorted(ranked, positives, "right")) / (
+        2 * len(ranked)
+    )
+
+
+def roc_auc(truth: np.ndarray, scores: np.ndarray) -> float:
+    """The area under the ROC curve; NaN unless `truth` has both answers."""
+    return float(placements(scores[truth], scores[~truth]).mean()) if truth.any() and not truth.all() else np.nan
+
+
+def pearson(first: np.ndarray, second: np.ndarray) -> float:
+    """The correlation; NaN unless both vary."""
+    varies = len(first) > 1 and np.ptp(first) > 0 and np.ptp(second) > 0
+    return float(np.corrcoef(first, second)[0, 1]) if varies else np.nan
+
+
+def margin(values: np.ndarray) -> float:
+    """Half the width of the 95% t interval for the mean of independent values."""
+    from scipy.special import stdtrit
+
+    count = len(values)
+    return float(stdtrit(count - 1, 0.975) * np.std(values, ddof=1) / np.sqrt(count)) if count > 1 else np.nan

@@ -1,0 +1,129 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+import torch
+from scipy import stats
+
+import boaflow
+from boaflow.training.batches import Batch, augmented, epoch_batches
+from boaflow.training.schedule import Schedule
+from boaflow.training.trainer import Trainer
+from flowcore.errors import UserError
+from flowcore.location import Location
+from flowcore.team import train_together
+
+
+def labelled(count, objects, attributes):
+    tables = np.random.default_rng(count).random((count, objects, attributes)) < 0.3
+    return Batch(
+        tables, np.array(list(map(boaflow.co_intent, tables))), np.array(list(map(boaflow.count_concepts, tables)))
+    )
+
+
+def test_labels_follow_duplication_and_shuffling():
+    batch = labelled(8, 9, 12)
+    for seed in range(10):
+        for table, co_intent, concepts in zip(*augmented(batch, np.random.default_rng(seed), flips=False), strict=True):
+            assert boaflow.count_concepts(table) == concepts
+            np.testing.assert_allclose(boaflow.co_intent(table), co_intent)
+
+
+def test_each_line_has_a_geometric_number_of_copies_and_one_cell_in_a_hundred_flips():
+    random = np.random.default_rng(0)
+    identity = Batch(np.eye(10, dtype=bool)[None], np.arange(100).reshape(1, 10, 10), np.zeros(1))
+    columns = [augmented(identity, random, flips=False).co_intent[0].diagonal() // 11 for _ in range(4000)]
+    copies = np.bincount(np.minimum(np.concatenate([np.bincount(some, minlength=10) for some in columns]), 3))
+    assert copies[0] == 0
+    assert stats.chisquare(copies[1:], 40_000 * np.array([0.9, 0.09, 0.01])).pvalue > 0.001
+    assert stats.chisquare(np.bincount([some[0] for some in columns])).pvalue > 0.001
+    blank = Batch(np.zeros((500, 20, 20), bool), np.zeros((500, 20, 20)), np.zeros(500))
+    assert augmented(blank, random, flips=True).tables.mean() == pytest.approx(0.01, rel=0.1)
+
+
+def test_an_epoch_has_every_context_once_and_flips_stop_when_labels_start(monkeypatch):
+    groups = [labelled(11, 5, 5), labelled(3, 6, 4)]
+    seen = np.concatenate([batch.concepts for batch in epoch_batches(groups, 4, np.random.default_rng(0), False)])
+    assert sorted(seen) == sorted([*groups[0].concepts, *groups[1].concepts])
+
+    blank = Batch(np.zeros((30, 10, 10), bool), np.ones((30, 10, 10)), np.full(30, 2))
+    trainer, flipped = Trainer("paper", {}, Schedule(1, 1, 1e-3), 30, 0), []
+    monkeypatch.setattr(trainer, "step", lambda batch, random, time: flipped.append(batch.tables.any()) or 0)
+    trainer.run_epoch([blank], [])
+    trainer.run_epoch([blank], [])
+    assert flipped == [True, False]
+
+
+def test_the_kl_term_is_annealed_and_the_heads_come_in_gradually():
+    schedule = Schedule(100, 100, 1)
+    assert [schedule.kl_weight(time) for time in (0, 25, 50, 199)] == [0, 5e-4, 1e-3, 1e-3]
+    assert [schedule.head_weight(time) for time in (99, 100, 110, 125, 199)] == [0, 0, 0.4, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "device", ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
+)
+def test_a_restored_trainer_goes_on_as_if_it_had_never_stopped(device):
+    groups = [labelled(20, 6, 6), labelled(9, 4, 8)]
+    straight, resumed = (Trainer("paper", {}, Schedule(2, 2, 3e-3), 8, 0, device) for _ in range(2))
+    straight.run_epoch(groups, groups)
+    resumed.restore(straight.checkpoint())
+    for trainer in [straight, resumed] * 3:
+        trainer.run_epoch(groups, groups)
+    torch.testing.assert_close(
+        resumed.network.state_dict(), straight.network.state_dict(), rtol=0, atol=0 if device == "cpu" else 1e-3
+    )
+    assert straight.history[-1]["dev_reconstruction"] < straight.history[0]["dev_reconstruction"]
+
+
+@pytest.mark.usefixtures("private_ray")
+def test_two_workers_give_one_workers_gradients_and_talk_on_loopback_only(tmp_path):
+    batches = [labelled(7, 6, 8), labelled(1, 5, 5)]
+
+    def gradients(*team):
+        trainer = Trainer("paper", {}, Schedule(2, 4, 1e-3), 7, 0, *team)
+        for batch in batches:
+            noise = np.random.default_rng(0).standard_normal((len(batch.tables), 1, 128), np.float32)
+            trainer.find_gradient(batch, noise, time=5)
+            yield trainer.gradient.numpy().copy()
+
+    def work(member):
+        np.save(
+            tmp_path / f"{member.rank}.npy", list(gradients(member.device, member.rank, member.workers, member.add_up))
+        )
+        (tmp_path / f"{member.rank}.json").write_text(
+            json.dumps([one.laddr.ip for one in psutil.Process().net_connections()])
+        )
+
+    train_together(work, 2, False, Location.of(tmp_path / "scratch"), lambda: None)
+    for rank in range(2):
+        np.testing.assert_allclose(np.load(tmp_path / f"{rank}.npy"), list(gradients()), rtol=1e-3, atol=1e-6)
+        assert set(json.loads((tmp_path / f"{rank}.json").read_text())) <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+
+
+@pytest.mark.usefixtures("private_ray")
+def test_an_interrupted_run_leaves_a_usable_model_and_resumes_to_the_same_weights(tmp_path, monkeypatch):
+    data = boaflow.generate(tmp_path / "data", train=300, test=0, size=["8x8", "10x6"]).out
+    options = {"data": data, "epochs": 25, "workers": 1}
+    straight = boaflow.train(tmp_path / "straight", **options)
+    assert straight.tables["losses"]["dev_reconstruction"].iloc[-1] < 0.3
+
+    def interrupt(bar, steps):
+        if steps:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("tqdm.tqdm.update", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            boaflow.train(tmp_path / "stopped", **options)
+    assert 0 < boaflow.load_model(tmp_path / "stopped").settings["epochs_done"] < 50
+    resumed = boaflow.train(tmp_path / "stopped", **options)
+    assert 0 < json.loads(Path(resumed.out, "run.json").read_text())["computed"]["epochs"] < 50
+    assert Path(resumed.out, "model.safetensors").read_bytes() == Path(straight.out, "model.safetensors").read_bytes()
+    assert pd.read_parquet(f"{resumed.out}/losses.parquet")["epoch"].tolist() == list(range(1, 51))
+
+    with pytest.raises(UserError, match="--workers is 9, but the cluster has 2 CPUs"):
+        boaflow.train(tmp_path / "crowded", **options | {"workers": 9})
