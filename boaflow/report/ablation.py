@@ -25,7 +25,14 @@ def _curves(rows: pd.DataFrame, xlabel: str, caption: str, log: bool = False) ->
             rows.dropna().groupby("method", sort=False), ["o-", "s--", "^--", "x:"], strict=False
         ):
             points = part.groupby("value")["auc"]
-            axes.errorbar(points.mean().index, points.mean(), points.agg(margin), fmt=style, markersize=4, label=method)
+            axes.errorbar(
+                points.mean().index,
+                points.mean(),
+                points.agg(margin),
+                fmt=style,
+                markersize=8 if method == "model" else 4,
+                label=method,
+            )
         if log:
             sizes = rows["value"].unique()
             axes.set_xscale("log")
@@ -107,9 +114,8 @@ def _co_intent_section(pairs: pd.DataFrame) -> Section:
         for size, part in pairs[pairs["axis"] == "size"].groupby("value")
     ]
     plot = _scatters(panels, "co-intent", f"A sample of the pairs of distinct attributes, at {_SMALL}.")
-    return Section(
-        "Co-intent similarity", [plot, Table(["Size", *panels], lines, "Pearson's r over a context's distinct pairs.")]
-    )
+    caption = "Pearson's r over a context's distinct pairs. Sampled truth is noisy, which lowers r for every method."
+    return Section("Co-intent similarity", [plot, Table(["Size", *panels], lines, caption)])
 
 
 def _answer(sizes: pd.DataFrame, counts: pd.DataFrame) -> list[str]:

@@ -89,7 +89,7 @@ def generation_page(facts: pd.DataFrame, settings: GenerateSettings, seconds: Ma
     method = (
         f"Counts include the top and the bottom concept. Intents are stored for lattices of up to "
         f"{settings.max_intents:,} concepts. Past about {settings.max_exact:,.0f}, the count and the co-intent "
-        "matrix are estimated by sampling, and the column `estimated` says so."
+        "matrix are estimated by sampling, and marked so."
     )
     sections = [
         Section("The set", [_by_split(facts), _by_kind(facts), _scatter(facts)]),

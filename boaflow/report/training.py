@@ -20,7 +20,7 @@ _TITLES = {
 
 def model_caption(stored: StoredModel) -> str:
     settings = stored.settings
-    return f"{stored.name}: `{settings['model']}`, after {settings['epochs_done']:,} epochs"
+    return f"{stored.name}: {settings['model']}, after {settings['epochs_done']:,} epochs"
 
 
 def training_page(
@@ -37,7 +37,9 @@ def training_page(
             if name in guesses:
                 axes.axhline(guesses[name], color="grey", linestyle=":", label="always the mean")
             axes.axvline(settings.phases[0] + 0.5, color="#c8cdd4", linewidth=1)
-            axes.set(title=title, yscale="log")
+            axes.set(title=title, yscale="linear" if name == "kl" else "log")
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.yaxis.set_minor_formatter("")
         figure.supxlabel("epoch", fontsize=9)
         grid[0, 0].legend()
 
@@ -48,7 +50,7 @@ def training_page(
     answer = [
         f"After {len(losses):,} epochs the {split} reconstruction loss is {last[f'{split}_reconstruction']:.3f}; "
         f"always guessing the density gives {guesses['reconstruction']:.3f}.",
-        f"Training took {losses['seconds'].sum() / 60:,.1f} minutes. `boaflow ablate` measures the model.",
+        f"Training took {losses['seconds'].sum() / 60:,.1f} minutes.",
     ]
     recipe = Table(["Setting", "Value"], [[name, value] for name, value in settings.recipe.items()])
     sections = [
@@ -56,4 +58,4 @@ def training_page(
         Section("Settings", [recipe]),
         time_section(seconds),
     ]
-    return Page("Training", f"model `{settings.model}`", answer, sections)
+    return Page("Training", f"model: {settings.model}", answer, sections)
