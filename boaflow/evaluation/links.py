@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -54,6 +55,12 @@ def _coauthors(papers: scipy.sparse.csr_array) -> np.ndarray:
     return linked
 
 
+@lru_cache(maxsize=1)
+def _object_vectors(model: "Model", cells: bytes, shape: tuple[int, int]) -> np.ndarray:
+    """Every repeat embeds the same context, which takes longer than all the rest."""
+    return model.embed(np.frombuffer(cells, bool).reshape(shape).copy()).objects
+
+
 @dataclass(frozen=True)
 class LinkTask:
     """The largest connected group of authors up to a year, and who among them is linked by then and in the end."""
@@ -95,9 +102,9 @@ class LinkTask:
         train, test = np.vstack([old, never[: len(old)]]), np.vstack([new, never[len(old) : len(old) + len(new)]])
         truth = np.arange(len(test)) < len(new)
 
-        scores = {}
+        scores, table = {}, self.context.to_array()
         for method, vectors in contenders(
-            model.embed(self.context).objects, self.extents, "object2vec", _EPOCHS, random
+            _object_vectors(model, table.tobytes(), table.shape), self.extents, "object2vec", _EPOCHS, random
         ).items():
             classifier = make_pipeline(StandardScaler(), LogisticRegression(solver="newton-cholesky"))
             search = GridSearchCV(classifier, {"logisticregression__C": np.logspace(-3, 2, 6)}, cv=_FOLDS)
