@@ -1,6 +1,7 @@
 """Command lines built from settings, and the exit statuses that every command shares."""
 
 import argparse
+import io
 import os
 import pkgutil
 import sys
@@ -61,6 +62,8 @@ def _parser(program: str, description: str, commands: Sequence[Command]) -> _Par
 
 def run_program(program: str, description: str, commands: Sequence[Command], argv: Sequence[str] | None) -> int:
     """Run the command that `argv` names and return the exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # users' names can be beyond the terminal's encoding
     try:
         options: dict[str, Any] = vars(_parser(program, description, commands).parse_args(argv))
         if (summary := pkgutil.resolve_name(options.pop("action"))(**options)) is not None:

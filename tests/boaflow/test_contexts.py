@@ -129,6 +129,8 @@ def test_layouts(tmp_path, name, text, options, expected):
         ("a.csv", "name,hue,n\np,red,1\n", "line 2: 'red'.*--scale nominal"),
         ("a.csv", "kind,a,b\nu,1,0\nu,0,1\nv,1,1\nv,0,0\n", "--format table or --scale nominal"),
         ("a.csv", "1,0,1\n0,0\n1,1,0\n", "line 2: 2 cells"),
+        ("a.csv", "name,a,b\np,1,0\nq,0,1\nSource: us\n", "line 4: 1 cells"),
+        ("a.csv", "name,a,b\n,-,-\np,1,0\n", "line 2: an object has no name"),
         ("a.csv", "", "empty"),
         ("a.dat", "1 0 1\n0 0 1\n", "--format matrix"),
         ("a.dat", "1 2\n3 -4\n", "line 2: '-4'"),

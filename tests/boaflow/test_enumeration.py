@@ -85,7 +85,9 @@ def test_spans_share_out_the_tree_exactly_and_evenly(lopsided, objects, attribut
     assert list(itertools.chain(*intents[1:])) == intents[0]
     assert sum(part.found for part in parts) == whole.found
     np.testing.assert_array_equal(sum(part.pairs for part in parts), whole.pairs)
-    assert max(part.effort for part in parts) < whole.effort / 5
+    root = Walker(table)
+    root.advance(0)  # every span has to build the root again
+    assert max(part.effort for part in parts) - root.effort < (whole.effort - root.effort) / 5
 
 
 def test_a_sparse_context_is_never_made_dense():

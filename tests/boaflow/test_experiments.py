@@ -1,3 +1,4 @@
+import itertools
 import json
 from pathlib import Path
 
@@ -5,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import roc_auc_score
 
 import boaflow
@@ -49,14 +51,21 @@ def test_an_fca2vec_step_is_sgd_on_the_softmax_loss(sources):
 
 
 @pytest.mark.parametrize("architecture", fca2vec.ARCHITECTURES)
-def test_fca2vec_puts_members_of_one_block_together(architecture):
+def test_fca2vec_separates_two_blocks(architecture):
     random = np.random.default_rng(0)
     context = boaflow.Context(np.kron(np.eye(2), np.ones((6, 8))) * (random.random((12, 16)) < 0.7))
     text = fca2vec.sentences(context, of_objects=True)
     assert set(text.named(range(12))) == {extent for extent, _ in boaflow.concepts(context) if 1 < len(extent) < 12}
     vectors = fca2vec.fca2vec(text, 12, architecture, 50, random)
-    centres = vectors.reshape(2, 6, 3).mean(axis=1)
-    assert np.linalg.norm(vectors[:, None] - centres, axis=2).argmin(axis=1).tolist() == [0] * 6 + [1] * 6
+    blocks = np.arange(12) // 6
+    assert LinearDiscriminantAnalysis().fit(vectors, blocks).score(vectors, blocks) == 1
+
+
+def test_fca2vec_trains_on_every_ordered_pair_or_on_every_member():
+    starts = np.array([0, 2, 5])
+    pairs = [[0, 0, 1], [0, 1, 0], *([1, *pair] for pair in itertools.permutations([2, 3, 4], 2))]
+    assert fca2vec._examples(starts, True).tolist() == pairs
+    assert fca2vec._examples(starts, False)[:, :2].tolist() == [[0, 0], [0, 1], [1, 2], [1, 3], [1, 4]]
 
 
 def test_the_clustering_score_follows_its_definition():

@@ -36,6 +36,6 @@ def write(context: Context) -> str:
     names = [str(name) for name in context.objects + context.attributes]
     for name in names:
         if not name.strip() or "\n" in name or "\r" in name:
-            raise UserError(f"the name {shown(name)} is blank or has a line break, which .cxt cannot hold; write .csv")
+            raise UserError(f"the name {shown(name)} is blank or has a line break, which .cxt cannot hold; rename it")
     rows = [row.tobytes().translate(b".X" * 128).decode() for row in context.to_array()]
     return "\n".join(["B", "", *map(str, context.shape), "", *names, *rows, ""])

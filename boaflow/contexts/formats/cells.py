@@ -90,8 +90,10 @@ def read_cells(source: Source) -> list[Row]:
         and not vocabulary(rows[0].cells[1:] or rows[0].cells) <= MARKS
     ):
         rows[0].cells.insert(0, "")  # R writes no header over the names
+    # Blanks at a row's end are often left off, but a table that spells them as 0 has lost something.
+    spells_blanks = width > 2 and any("0" in cells[1:] for _, cells in rows)
     for line, cells in rows:
-        if len(cells) < width and "0" in cells[1:]:
+        if len(cells) < width and spells_blanks:
             raise source.error(f"{len(cells)} cells where other rows have {width}; make the rows equally long", line)
     margin = next(
         column for column in range(width) if any(cells[column : column + 1] not in ([], [""]) for _, cells in rows)

@@ -41,6 +41,8 @@ def _cross_table(source: Source, rows: list[Row], header: bool, names: bool) -> 
     cells = [cell for row in body for cell in row.cells[names:]]
     if not are_marks(vocabulary(cells)):
         raise _not_marks(source, body, names)
+    if names and (nameless := [row.line for row in body if not row.cells[0]]):
+        raise source.error("an object has no name; give it one, or remove the row", nameless[0])
     is_cross = {cell: cell.lower() in CROSSES for cell in set(cells)}
     return Context(
         np.fromiter(map(is_cross.__getitem__, cells), bool, len(cells)).reshape(len(body), width),
