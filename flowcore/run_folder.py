@@ -114,12 +114,13 @@ class RunFolder:
         self.note(status="finished", files=sorted(self._written))
 
 
-def _check_ownership(folder: Location, flow: str, results: Collection[str]) -> list[str]:
+def _check_ownership(folder: Location, command: str, results: Collection[str]) -> list[str]:
     """The results of an earlier run here. Nobody else's file may stand where this run will write."""
     if folder.is_file():
         raise UserError(f"{folder}: is a file; give a folder to write to")
     earlier = read_record(folder)
-    if earlier and earlier["command"].split()[0] != flow:
+    # Another command may take over a folder only to add to it: ending a run removes what it did not write.
+    if earlier and earlier["command"] != command and not set(earlier["files"]) < set(results):
         raise UserError(f"{folder}: holds a run of `{earlier['command']}`; choose another folder")
     # The record is only a file, so it is not trusted to name anything outside the folder.
     ours = [name for name in earlier["files"] if name == Path(name).name and name.strip(".")] if earlier else []
@@ -159,7 +160,7 @@ def open_run(
 ) -> Iterator[RunFolder]:
     """Open or resume the run of `command` in `out`, which will write the files named in `results`."""
     folder = Location.of(out)
-    earlier_results = _check_ownership(folder, command.split()[0], results)
+    earlier_results = _check_ownership(folder, command, results)
     record = {
         "product": "shapeflow",
         "format_version": FORMAT_VERSION,

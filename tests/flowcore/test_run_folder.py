@@ -43,9 +43,9 @@ def test_digests_tell_apart_what_concatenation_would_not():
 
 def test_a_finished_run_records_itself_and_drops_only_its_own_outdated_results(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
-    with open_run(tmp_path, "flow first", Seeded(), ["old.parquet"]) as run:
+    with open_run(tmp_path, "flow run", Seeded(), ["old.parquet"]) as run:
         run.write_table("old.parquet", rows("a"))
-    with open_run(tmp_path, "flow second", Seeded(), ["new.parquet"]) as run, run.stage("work"):
+    with open_run(tmp_path, "flow run", Seeded(), ["new.parquet"]) as run, run.stage("work"):
         run.write_table("new.parquet", rows("a"))
     record = json.loads((tmp_path / "run.json").read_text())
     assert (record["status"], record["seed"], record["format_version"]) == ("finished", 7, 1)
@@ -68,6 +68,19 @@ def test_someone_elses_file_is_never_overwritten(tmp_path, name):
     with pytest.raises(UserError, match=name), open_run(tmp_path, "flow run", Seeded(), ["report.html"]):
         pass
     assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
+
+
+def test_another_command_may_add_to_a_folder_but_not_remove_its_results(tmp_path):
+    for command, results in [("flow small", ["a.parquet"]), ("flow large", ["a.parquet", "model.parquet"])]:
+        with open_run(tmp_path, command, Seeded(), results) as run:
+            for name in results:
+                run.write_table(name, rows("a"))
+    with (
+        pytest.raises(UserError, match="holds a run of `flow large`"),
+        open_run(tmp_path, "flow small", Seeded(), ["a.parquet"]),
+    ):
+        pass
+    assert (tmp_path / "model.parquet").exists()
 
 
 def test_a_second_run_on_one_folder_is_refused(tmp_path):

@@ -106,12 +106,10 @@ def test_only_a_changed_text_is_embedded_again(first, table, resumable):
     assert (result.documents["sentences"] - first.documents["sentences"]).sum() == 1
 
 
-def test_lost_shards_and_other_batches_give_the_same_scores(first, table, resumable):
-    for stage in ("clouds", "diagrams", "doc2vec", "scores"):
-        shutil.rmtree(next(resumable.glob(f"out/shards/{stage}-*")))
-    tdaflow.features(f"{Path(first.out).parent}/corpus.csv", resumable / "out", limit=3)
-    assert not (resumable / "out" / "scores.parquet").exists()
-    result = study(table, resumable, classifier=["svm", "mlp"])
+def test_features_first_and_other_batches_give_the_same_scores(first, table, tmp_path):
+    tdaflow.features(f"{Path(first.out).parent}/corpus.csv", tmp_path / "out", limit=3)
+    assert len(pd.read_parquet(tmp_path / "out" / "images.parquet")) == 3
+    result = study(table, tmp_path, classifier=["svm", "mlp"])
     assert computed(result)["embedded"] == 41 - 3
     pd.testing.assert_frame_equal(result.scores, first.scores.query("classifier != 'logistic'").reset_index(drop=True))
 
