@@ -1,20 +1,32 @@
 """Encoders by name."""
 
 import os
+from collections.abc import Callable
 
 from flowcore.location import PathLike
 from tdaflow.encoders.base import Encoder, EncoderSource
+from tdaflow.encoders.bert import find_bert
 from tdaflow.encoders.model_files import find_model
 
-ALIASES = {"minilm": "sentence-transformers/all-MiniLM-L6-v2"}
+ALIASES = {
+    "minilm": "sentence-transformers/all-MiniLM-L6-v2",
+    "use-stand-in": "sentence-transformers/distiluse-base-multilingual-cased-v1",
+    "infersent-stand-in": "sentence-transformers/bert-base-nli-mean-tokens",
+    "gensen-stand-in": "sentence-transformers/all-mpnet-base-v2",
+}
+FAMILIES: dict[str, Callable[[str], EncoderSource]] = {"bert": find_bert}
+"""Each takes what follows the colon in `family:detail`."""
 
 
 def find_encoder(name: PathLike) -> EncoderSource:
     """Check that an encoder exists and pin its version, without importing torch."""
     name = os.fspath(name)
+    family, _, detail = name.partition(":")
+    if family.lower() in FAMILIES:
+        return FAMILIES[family.lower()](detail)
     return find_model(ALIASES.get(name.lower(), name))
 
 
 def load_encoder(name: PathLike = "minilm", device: str | None = None) -> Encoder:
-    """Load "minilm", or a sentence-transformers model by its name or folder, on a GPU if there is one."""
+    """Load an encoder by any name that `--encoder` takes, on a GPU if there is one."""
     return find_encoder(name).load(device)

@@ -22,7 +22,10 @@ def _batches(lengths: np.ndarray, tokens: int) -> Iterator[np.ndarray]:
 
 
 class SentenceTransformerEncoder(Encoder):
-    def __init__(self, name: str, revision: str | None, device: str | None) -> None:
+    def __init__(
+        self, name: str, revision: str | None, device: str | None, layers: int | None = None, tokens: int | None = None
+    ) -> None:
+        """`layers` keeps only the first so many, and `tokens` replaces the model's own limit."""
         transformers.logging.disable_progress_bar()
         try:
             self._model = SentenceTransformer(name, revision=revision, device=device)
@@ -30,6 +33,10 @@ class SentenceTransformerEncoder(Encoder):
             raise UserError(f"encoder {name}: cannot be loaded: {first_line(error)}") from error
         self._on_cpu = self._model.device.type == "cpu"
         self._backbone = getattr(self._model[0], "auto_model", None)
+        if layers:
+            del self._model[0].auto_model.encoder.layer[layers:]
+        if tokens:
+            self._model.max_seq_length = tokens
         if self._on_cpu and self._backbone is not None:
             pack_linear_layers(self._backbone)
 
