@@ -1,13 +1,13 @@
 """The settings of boaflow's commands."""
 
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from flowcore.settings import Settings, Several, Where
 
-_LONGEST_SIDE = 2000
+_LONGEST_SIDE = 5000
 _OUT = "folder or URI for the results; the same command resumes there"
 
 
@@ -72,8 +72,11 @@ class GenerateSettings(Settings):
     density: Several[Annotated[float, Field(ge=0, le=1)]] = Field(
         [0.3], min_length=1, title="X", description="expected share of crosses; repeatable"
     )
-    generator: Several[Literal["independent", "dirichlet"]] = Field(
-        ["independent"], min_length=1, title="NAME", description="independent cells or dirichlet rows; repeatable"
+    generator: Several[Literal["independent", "dirichlet", "latent", "taxonomy", "scaled"]] = Field(
+        ["independent"],
+        min_length=1,
+        title="NAME",
+        description="independent, dirichlet, latent, taxonomy or scaled; repeatable",
     )
     max_intents: NonNegativeInt = Field(100_000, description="store the intents of lattices up to this size")
     max_exact: PositiveFloat = Field(1e8, description="estimate the labels of larger lattices, and mark them")
@@ -86,27 +89,32 @@ class GenerateSettings(Settings):
         return self
 
 
-_MODEL = "a folder that `boaflow train` wrote (default: the shipped model)"
-_EPOCHS = {"quick": [3, 11], "cpu": [50, 480], "full": [5000, 5000]}
+_MODEL = "a folder that `boaflow train` wrote, or a shipped model: equivariant (the default) or paper"
+_EPOCHS = {
+    "paper": {"quick": [3, 11], "cpu": [50, 480], "full": [5000, 5000]},
+    "equivariant": {"quick": [1, 5], "cpu": [2, 10], "full": [4, 26]},
+}
+_STARTING_POINTS = {
+    "paper": {"hidden": 32, "batch_size": 32, "learning_rate": 3e-3},
+    "equivariant": {"hidden": 64, "batch_size": 128, "learning_rate": 2e-3},
+}
 
 
 class TrainSettings(Settings):
     out: Where = Field(title="DIR", description=_OUT)
-    data: Where | None = Field(
-        None, title="DIR", description="a folder that `boaflow generate` wrote (default: make the paper's set)"
+    data: Several[Where] = Field(
+        [], title="DIR", description="a folder that `boaflow generate` wrote; repeatable (default: the model's own set)"
     )
-    model: Literal["paper"] = Field("paper", title="NAME", description="the architecture")
+    model: Literal["paper", "equivariant"] = Field("paper", title="NAME", description="paper or equivariant")
     preset: Literal["quick", "cpu", "full"] = Field(
-        "cpu",
-        title="NAME",
-        description="quick (two minutes on two cores), cpu (an hour) or full (the paper's 2 x 5,000 epochs)",
+        "cpu", title="NAME", description="quick (two minutes on two cores), cpu (an hour) or full (for a GPU)"
     )
     epochs: Several[PositiveInt] = Field(
         [], max_length=2, description="epochs per phase, in place of the preset's; give it twice if they differ"
     )
-    batch_size: PositiveInt = Field(32, description="contexts per step, over all workers")
-    learning_rate: PositiveFloat = Field(3e-3, title="X", description="Adam's peak rate")
-    hidden: PositiveInt = Field(32, description="width of each direction of the BLSTM")
+    batch_size: PositiveInt | None = Field(None, description="contexts per step, over all workers (default: 32 or 128)")
+    learning_rate: PositiveFloat | None = Field(None, title="X", description="Adam's peak rate (default: 3e-3 or 2e-3)")
+    hidden: int | None = Field(None, ge=2, description="width of the hidden states (default: 32 or 64)")
     workers: PositiveInt | None = Field(
         None, description="one GPU or core each (default: all, with 16 contexts or more each)"
     )
@@ -115,15 +123,14 @@ class TrainSettings(Settings):
 
     @property
     def phases(self) -> tuple[int, int]:
-        epochs = self.epochs or _EPOCHS[self.preset]
+        epochs = self.epochs or _EPOCHS[self.model][self.preset]
         return epochs[0], epochs[-1]
 
     @property
-    def recipe(self) -> dict[str, object]:
+    def recipe(self) -> dict[str, Any]:
         """Everything but the data that shapes the weights."""
-        return self.model_dump(include={"model", "hidden", "batch_size", "learning_rate", "seed"}) | {
-            "phases": self.phases
-        }
+        chosen = {name: getattr(self, name) or usual for name, usual in _STARTING_POINTS[self.model].items()}
+        return {"model": self.model, **chosen, "seed": self.seed, "phases": self.phases}
 
 
 class _ModelSettings(Settings):

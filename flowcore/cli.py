@@ -25,7 +25,8 @@ class Command:
     help: str
     settings: type[Settings]
     action: str
-    positional: str | None = None
+    positionals: str = ""
+    """The settings that are given without a flag, in order, with spaces between."""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -50,11 +51,12 @@ def _parser(program: str, description: str, commands: Sequence[Command]) -> _Par
     for command in commands:
         subparser = subparsers.add_parser(command.name, help=command.help, description=command.help)
         subparser.set_defaults(action=command.action)
+        fields = dict(command.settings.model_fields)
+        for name in command.positionals.split():
+            subparser.add_argument(name, nargs="?", metavar=name.upper(), help=fields.pop(name).description)
         # A setting without a description is for job files and Python only.
-        for name, field in command.settings.model_fields.items():
-            if name == command.positional:
-                subparser.add_argument(name, nargs="?", metavar=name.upper(), help=field.description)
-            elif field.description:
+        for name, field in fields.items():
+            if field.description:
                 _add_option(subparser, name, field)
         subparser.add_argument("--config", metavar="FILE", help="YAML file of these settings; options override it")
     return parser

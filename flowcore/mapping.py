@@ -49,7 +49,9 @@ def worker_failures() -> Iterator[None]:
         raise RunError(f"a worker failed: {type(cause).__name__}: {first_line(cause)}") from error
 
 
-def map_jobs(work: Callable[[Job], Result], jobs: Sequence[Job], gpus: int = 0) -> Iterator[Result]:
+def map_jobs(
+    work: Callable[[Job], Result], jobs: Sequence[Job], gpus: int = 0, retries: int = _RETRIES
+) -> Iterator[Result]:
     """Yield `work(job)` for every job, in the order of finishing. Jobs start in the order given.
 
     A job has one core and one thread, or one of `gpus` GPUs. CPU jobs are tasks, not actors, so that
@@ -67,12 +69,12 @@ def map_jobs(work: Callable[[Job], Result], jobs: Sequence[Job], gpus: int = 0) 
     blocks = {"batch_size": 1, "batch_format": "pyarrow"}
     if gpus:
         pool = ray.data.ActorPoolStrategy(min_size=1, max_size=gpus)
-        placement = {"num_gpus": 1, "num_cpus": 0, "max_restarts": _RETRIES, "max_task_retries": _RETRIES}
+        placement = {"num_gpus": 1, "num_cpus": 0, "max_restarts": -1, "max_task_retries": retries}
         mapped = dataset.map_batches(_Worker, fn_constructor_args=(work,), compute=pool, **blocks, **placement)
     else:
         worker = _Worker(work)
         mapped = dataset.map_batches(
-            lambda block: (yield from worker(block)), num_cpus=1, max_retries=_RETRIES, **blocks
+            lambda block: (yield from worker(block)), num_cpus=1, max_retries=retries, **blocks
         )
     with worker_failures():
         for block in mapped.iter_batches(prefetch_batches=0, **blocks):

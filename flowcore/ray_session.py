@@ -15,6 +15,8 @@ from unittest.mock import patch
 
 import joblib
 
+from flowcore.errors import UserError
+
 _LOGGERS = ("ray", "ray.data", "ray.tune", "ray.train")
 
 
@@ -122,3 +124,8 @@ def cluster_size(resource: str) -> int:
     import ray
 
     return int(ray.cluster_resources().get(resource, 0))
+
+
+def check_demand(resource: str, wanted: int, option: str) -> None:
+    if wanted > (available := cluster_size(resource)):
+        raise UserError(f"{option} is {wanted}, but the cluster has {available} {resource}s; lower it or leave it out")

@@ -5,11 +5,13 @@ import json
 import platform
 import time
 import traceback
+import uuid
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 from filelock import FileLock, Timeout
@@ -20,6 +22,9 @@ from flowcore.ray_session import ray_session
 from flowcore.report.page import Page
 from flowcore.settings import Settings
 from flowcore.shards import Shards, digest, write_parquet
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT_VERSION = 1
 RECORD, REPORT, LOG, SHARDS = "run.json", "report.html", "ray.log", "shards"
@@ -87,12 +92,18 @@ class RunFolder:
     def scratch(self) -> Location:
         return self.folder / SHARDS / "scratch"
 
+    @cached_property
+    def marks(self) -> Location:
+        """Where this run's workers note what they are about to try."""
+        return self.folder / SHARDS / "marks" / uuid.uuid4().hex
+
     def result(self, name: str) -> Location:
         """Where to write one of the results that the run declared."""
         self._written.add(name)
         return self.folder / name
 
-    def write_table(self, name: str, table: pa.Table) -> None:
+    def write_table(self, name: str, table: "pa.Table | pd.DataFrame") -> None:
+        table = table if isinstance(table, pa.Table) else pa.Table.from_pandas(table, preserve_index=False)
         write_parquet(self.result(name), table.schema, [table])
 
     def write_report(self, page: Page) -> None:
@@ -111,6 +122,7 @@ class RunFolder:
     def _finish(self) -> None:
         for outdated in set(self._record["files"]) - self._written:
             (self.folder / outdated).delete()
+        (self.folder / SHARDS / "marks").delete()
         self.note(status="finished", files=sorted(self._written))
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -72,6 +72,11 @@ class Shards:
                 found[name] = held
                 wanted.difference_update(held)
         return found
+
+    def in_order(self, keys: Sequence[str]) -> pa.Table:
+        """The one row of each key."""
+        table = pa.concat_tables(self.tables(keys))
+        return table.take(pc.index_in(pa.array(keys), table["key"].combine_chunks()))
 
     def missing(self, keys: Collection[str]) -> list[str]:
         done = {key for held in self.locate(keys).values() for key in held}

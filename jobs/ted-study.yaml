@@ -5,7 +5,7 @@ metric: angular
 resolution: 30
 sigma: 0.01
 ratings_per: views
-classifier: [svm, logistic, mlp]
+classifier: [svm, logistic, mlp, ridge]
 folds: 10
 inner_folds: 3
 seed: 0

@@ -1,11 +1,15 @@
 from .corpus.sentences import split_sentences as split_sentences
 from .encoders import load_encoder as load_encoder
 from .pipeline.demo import demo as demo
-from .pipeline.study import Study as Study
+from .pipeline.outcome import Study as Study
+from .pipeline.prediction import predict as predict
 from .pipeline.study import features as features
 from .pipeline.study import run as run
 from .topology.cycles import Loop as Loop
 from .topology.cycles import loops as loops
 from .topology.persistence import diagrams as diagrams
+from .topology.transformers import BettiCurve as BettiCurve
+from .topology.transformers import PersistenceEntropy as PersistenceEntropy
 from .topology.transformers import PersistenceImage as PersistenceImage
+from .topology.transformers import PersistenceLandscape as PersistenceLandscape
 from .topology.transformers import RipsPersistence as RipsPersistence

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import tdaflow
 from flowcore.cli import Command, run_program
-from tdaflow.settings import DemoSettings, FeatureSettings, StudySettings
+from tdaflow.settings import DemoSettings, FeatureSettings, PredictSettings, StudySettings
 
 COMMANDS = [
     Command(
@@ -20,6 +20,13 @@ COMMANDS = [
         FeatureSettings,
         "tdaflow:features",
         "corpus",
+    ),
+    Command(
+        "predict",
+        "give new documents' probabilities from a finished run",
+        PredictSettings,
+        "tdaflow:predict",
+        "run_dir corpus",
     ),
     Command("demo", "run the study on State of the Union addresses", DemoSettings, "tdaflow:demo"),
 ]

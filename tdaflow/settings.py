@@ -33,28 +33,51 @@ class Grids(Settings):
     mlp: MlpGrid = MlpGrid()
 
 
-class FeatureSettings(Settings):
+class CorpusSettings(Settings):
     corpus: Where = Field(description="TED folder, table (CSV, TSV, JSON Lines, Parquet) or folder of .txt files")
     out: Where = Field(title="DIR", description="folder or URI for the results; the same command resumes there")
+    text_column: str = Field("text", title="COLUMN", description="the table's column of texts")
+    id_column: str | None = Field(None, title="COLUMN", description="its column of ids (default: id, or row numbers)")
+    vector_column: str | None = Field(
+        None, title="COLUMN", description="its column of your own vectors (default: vector, if it has no texts)"
+    )
+    limit: PositiveInt | None = Field(None, description="read only the first N rows")
+    min_sentences: PositiveInt = Field(4, description="skip shorter documents")
+    max_sentences: PositiveInt | None = Field(None, description="refuse longer documents (default: 10,000)")
+    gpus: int | None = Field(None, ge=0, description="GPUs to embed on (default: all that the cluster has)")
+
+
+class FeatureSettings(CorpusSettings):
     encoder: Several[Where] = Field(
         ["minilm"],
         min_length=1,
         title="NAME",
-        description="minilm, or a sentence-transformers name or folder; repeatable",
+        description="minilm, bert, use:PATH, infersent:PATH, gensen:PATH, any of those three as NAME-stand-in, "
+        "or a sentence-transformers name or folder; repeatable",
     )
-    text_column: str = Field("text", title="COLUMN", description="the table's column of texts")
-    id_column: str | None = Field(None, title="COLUMN", description="its column of ids (default: id, or row numbers)")
-    limit: PositiveInt | None = Field(None, description="read only the first N rows")
-    min_sentences: PositiveInt = Field(4, description="skip shorter documents")
-    max_sentences: PositiveInt | None = Field(None, description="refuse longer documents (default: 10,000)")
-    metric: Literal["angular", "cosine", "paper", "euclidean"] = Field(
-        "angular", title="NAME", description="angular, cosine, paper or euclidean"
+    sample: int | None = Field(None, ge=2, description="find shapes in N sentences of each document; skip shorter ones")
+    metric: Several[Literal["angular", "cosine", "paper", "euclidean"]] = Field(
+        ["angular"], min_length=1, title="NAME", description="angular, cosine, paper or euclidean; repeatable"
     )
-    maxdim: int = Field(1, ge=1, le=8, description="top degree of the diagrams; images use degree 1")
-    resolution: int = Field(30, ge=1, le=200, description="pixels along each side of an image")
-    sigma: PositiveFloat = Field(0.01, title="X", description="standard deviation of each bar's Gaussian")
-    gpus: int | None = Field(None, ge=0, description="GPUs to embed on (default: all that the cluster has)")
-    seed: int = Field(0, ge=0, lt=2**32 - 1, description="fixes the folds, doc2vec and the MLP")
+    degree: Annotated[Several[Annotated[int, Field(ge=0, le=8)]], *_Ascending] = Field(
+        [1], description="features from 0 (clusters), 1 (loops) or 2 (voids); repeat it to join several"
+    )
+    maxdim: int = Field(1, ge=1, le=8, description="write diagrams up to at least this degree")
+    vectoriser: Several[Literal["image", "landscape", "betti", "entropy"]] = Field(
+        ["image"], min_length=1, title="NAME", description="image, landscape, betti or entropy; repeatable"
+    )
+    resolution: Several[Annotated[int, Field(ge=1, le=200)]] = Field(
+        [30], min_length=1, description="pixels along a side of an image, or points along a curve; repeatable"
+    )
+    sigma: Several[PositiveFloat] = Field(
+        [0.01], min_length=1, title="X", description="standard deviation of each bar's Gaussian; repeatable"
+    )
+    loops: int = Field(5, ge=0, description="how many of each document's longest loops to trace")
+    seed: int = Field(0, ge=0, lt=2**32 - 1, description="fixes the samples, the folds and the classifiers")
+
+    @property
+    def top_degree(self) -> int:
+        return max(self.maxdim, *self.degree)
 
 
 class StudySettings(FeatureSettings):
@@ -63,10 +86,20 @@ class StudySettings(FeatureSettings):
         title="COLUMN",
         description="COLUMN, COLUMN:median or COLUMN:classes to predict; repeatable (default: label, or TED ratings)",
     )
-    classifier: Several[Literal["svm", "logistic", "mlp"]] = Field(
-        ["svm", "logistic", "mlp"], min_length=1, title="NAME", description="repeatable"
+    classifier: Several[Literal["svm", "logistic", "mlp", "ridge"]] = Field(
+        ["svm", "logistic", "mlp", "ridge"],
+        min_length=1,
+        title="NAME",
+        description="repeatable; ridge is what `tdaflow predict` uses",
     )
-    no_controls: bool = Field(False, description="score only the paper's two feature sets, without the length control")
+    baseline: Several[Literal["doc2vec", "embedding", "tfidf", "counts"]] = Field(
+        [],
+        title="BLOCK",
+        description="what topology must add to: doc2vec, embedding, tfidf or counts; repeatable "
+        "(default: doc2vec, or embedding for vectors without texts)",
+    )
+    no_controls: bool = Field(False, description="score only the paper's two feature sets")
+    no_predictor: bool = Field(False, description="store no predictor for `tdaflow predict`")
     group: str | None = Field(None, title="COLUMN", description="documents that agree in this column share a fold")
     folds: int = Field(10, ge=2, description="folds of the reported cross-validation")
     ratings_per: Literal["views", "votes"] = Field(
@@ -78,7 +111,14 @@ class StudySettings(FeatureSettings):
 
     @property
     def feature_sets(self) -> list[str]:
-        return ["baseline", "topology"] + ([] if self.no_controls else ["length", "length+topology"])
+        return ["baseline", "topology"] + ([] if self.no_controls else ["shuffled", "length", "length+topology"])
+
+
+class PredictSettings(CorpusSettings):
+    run_dir: Where = Field(
+        description="a folder that `tdaflow run` wrote; its columns and limits are the defaults here"
+    )
+    encoder: Where | None = Field(None, title="NAME", description="where the run's encoder is now, if it has moved")
 
 
 class DemoSettings(Settings):

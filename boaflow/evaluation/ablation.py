@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from boaflow.contexts.context import Context
-from boaflow.evaluation.controls import RECONSTRUCTIONS, column_overlap, overlap_ridge
+from boaflow.evaluation.controls import RECONSTRUCTIONS, UNTRAINED, column_overlap, overlap_ridge
+from boaflow.lattice.estimate import estimate_concepts
 from boaflow.lattice.expectation import expected_concepts
 from boaflow.lattice.labels import Labels, label
 from flowcore.statistics import pearson, roc_auc
 
 if TYPE_CHECKING:
-    from boaflow.models.model import Embedding, Model
+    from boaflow.models.model import Model, Prediction
 
 AXES = ("density", "size", "concepts")
 CONCEPT_SIZE, DENSITY = 20, 0.3
@@ -32,10 +33,12 @@ class Trial(NamedTuple):
 
 
 def _predictions(
-    model: "Model", table: np.ndarray, embedding: "Embedding", truth: Labels, random: np.random.Generator
+    predictions: dict[str, "Prediction"], table: np.ndarray, truth: Labels, random: np.random.Generator
 ) -> Iterator[dict[str, Any]]:
     size, estimated = len(table), not truth.concepts.exact
-    counts = {"model": model.concept_count_of(embedding), "density": expected_concepts(size, size, table.mean())}
+    counts = {name: prediction.concept_count() for name, prediction in predictions.items()}
+    counts["density"] = expected_concepts(size, size, table.mean())
+    counts["estimate_concepts"] = estimate_concepts(table, seed=int(random.integers(2**31))).value
     if size == CONCEPT_SIZE:
         counts["overlap histograms"] = overlap_ridge(size, DENSITY)(table)
     for method, count in counts.items():
@@ -50,7 +53,8 @@ def _predictions(
     pairs = np.triu_indices(size, 1)
     true = truth.co_intent[pairs]
     kept = random.permutation(len(true))[:_PAIRS_KEPT]
-    for method, matrix in {"model": model.co_intent_of(embedding), "column overlap": column_overlap(table)}.items():
+    matrices = {name: prediction.co_intent() for name, prediction in predictions.items()}
+    for method, matrix in (matrices | {"column overlap": column_overlap(table)}).items():
         some = {"predicted_pairs": matrix[pairs][kept].tolist(), "true_pairs": true[kept].tolist()}
         yield {
             "task": "co_intent",
@@ -68,14 +72,15 @@ def measure(model: "Model", trial: Trial) -> list[dict[str, Any]]:
             [trial.seed, AXES.index(trial.axis), trial.size, round(trial.density * 1e6), sample + 1]
         )
         table = random.random((trial.size, trial.size)) < trial.density
-        embedding = model.embed(table)
-        scores = {"model": model.decode(embedding.objects, embedding.attributes)}
+        models = {"model": model, UNTRAINED: model.untrained}
+        predictions = {name: one.predict(table) for name, one in models.items()}
+        scores = {name: one.decode(**vars(predictions[name].embedding())) for name, one in models.items()}
         scores |= {name: control(table, random) for name, control in RECONSTRUCTIONS.items()}
         found = [{"task": "ablation", "method": name, "auc": roc_auc(table, values)} for name, values in scores.items()]
         value = trial.density
         if trial.axis != "density":
             truth = label(Context(table), 0, _MOST_EXACT, sample)
-            found += _predictions(model, table, embedding, truth, random)
+            found += _predictions(predictions, table, truth, random)
             value = trial.size if trial.axis == "size" else truth.concepts.value
         rows += [{"axis": trial.axis, "value": float(value), "sample": sample} | row for row in found]
     return rows

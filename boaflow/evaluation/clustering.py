@@ -57,7 +57,8 @@ class ClusteringTask:
     def measure(self, model: "Model", job: tuple[int, int]) -> list[dict[str, Any]]:
         """One repeat, given the seed and its number. `chance` is the score of random clusters of the same sizes."""
         random = np.random.default_rng(job)
-        vectors = contenders(model.embed(self.table).attributes, self.intents, "attribute2vec", _EPOCHS, random)
+        trained, untrained = (one.embed(self.table).attributes for one in (model, model.untrained))
+        vectors = contenders(trained, untrained, self.intents, "attribute2vec", _EPOCHS, random)
         rows = []
         for method, points in (vectors | {"raw columns": self.table.T.astype(float)}).items():
             for count in self.cluster_counts:

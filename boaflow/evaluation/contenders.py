@@ -5,11 +5,12 @@ from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
 
 from boaflow.contexts.sets import Sets
+from boaflow.evaluation.controls import UNTRAINED
 from boaflow.evaluation.fca2vec import ARCHITECTURES, DIMENSIONS, fca2vec
 
 
 def contenders(
-    vectors: np.ndarray, text: Sets, baseline: str, epochs: int, random: np.random.Generator
+    vectors: np.ndarray, untrained: np.ndarray, text: Sets, baseline: str, epochs: int, random: np.random.Generator
 ) -> dict[str, np.ndarray]:
     """A model's vectors whole and cut down to FCA2VEC's three dimensions, and FCA2VEC's own."""
     perplexity = min(30, (len(vectors) - 1) / 3)
@@ -19,4 +20,5 @@ def contenders(
         "model": vectors,
         "model, PCA": PCA(DIMENSIONS, svd_solver="full").fit_transform(vectors),
         "model, t-SNE": tsne.fit_transform(vectors),
+        UNTRAINED: untrained,
     } | {f"{baseline}, {name}": fca2vec(text, len(vectors), name, epochs, random) for name in ARCHITECTURES}

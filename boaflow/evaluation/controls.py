@@ -8,6 +8,7 @@ import numpy as np
 from boaflow.contexts.generators import random_context
 from boaflow.lattice.exact import count_concepts
 
+UNTRAINED = "untrained model"
 _DIMENSIONS = 128
 _RIDGE_CONTEXTS = 2000
 

@@ -15,6 +15,7 @@ DIMENSIONS = 3
 ARCHITECTURES = ("skip-gram", "CBoW")
 _MOST_CONCEPTS, _MOST_EXAMPLES = 1e6, 20_000_000
 _ALL_OTHERS = -1
+_DIVERGED = 1e6
 
 
 def sentences(context: Context, of_objects: bool) -> Sets:
@@ -44,7 +45,7 @@ def _examples(starts: np.ndarray, skip_gram: bool) -> np.ndarray:
     return np.array(rows).reshape(-1, 3) if rows else np.empty((0, 3), np.int64)
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 def learn(vectors: np.ndarray, outputs: np.ndarray, sources: np.ndarray, target: int, rate: float) -> None:
     """One step on the cross-entropy of `target`, given the mean vector of `sources`."""
     hidden = np.zeros(DIMENSIONS)
@@ -79,11 +80,15 @@ def _epoch(vectors: np.ndarray, outputs: np.ndarray, text: Sets, examples: np.nd
         learn(vectors, outputs, sources, text.items[target], rates[k])
 
 
-def fca2vec(text: Sets, words: int, architecture: str, epochs: int, random: np.random.Generator) -> np.ndarray:
-    """A vector for each of `words` objects or attributes."""
+def fca2vec(
+    text: Sets, words: int, architecture: str, epochs: int, random: np.random.Generator, rate: float = 1
+) -> np.ndarray:
+    """A vector for each of `words` objects or attributes. A run that diverges starts again at half the rate."""
     vectors, outputs = random.uniform(-0.5, 0.5, (words, DIMENSIONS)), random.uniform(-0.5, 0.5, (DIMENSIONS, words))
     examples = _examples(text.starts, architecture == "skip-gram")
     for epoch in range(epochs):
-        rates = 1 - (epoch + np.linspace(0, 1, len(examples), endpoint=False)) / epochs
+        rates = rate * (1 - (epoch + np.linspace(0, 1, len(examples), endpoint=False)) / epochs)
         _epoch(vectors, outputs, text, random.permutation(examples), rates)
-    return vectors
+    if (np.abs(vectors) < _DIVERGED).all():
+        return vectors
+    return fca2vec(text, words, architecture, epochs, random, rate / 2)

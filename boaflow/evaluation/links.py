@@ -55,7 +55,7 @@ def _coauthors(papers: scipy.sparse.csr_array) -> np.ndarray:
     return linked
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _object_vectors(model: "Model", cells: bytes, shape: tuple[int, int]) -> np.ndarray:
     """Every repeat embeds the same context, which takes longer than all the rest."""
     return model.embed(np.frombuffer(cells, bool).reshape(shape).copy()).objects
@@ -103,9 +103,8 @@ class LinkTask:
         truth = np.arange(len(test)) < len(new)
 
         scores, table = {}, self.context.to_array()
-        for method, vectors in contenders(
-            _object_vectors(model, table.tobytes(), table.shape), self.extents, "object2vec", _EPOCHS, random
-        ).items():
+        trained, untrained = (_object_vectors(one, table.tobytes(), table.shape) for one in (model, model.untrained))
+        for method, vectors in contenders(trained, untrained, self.extents, "object2vec", _EPOCHS, random).items():
             classifier = make_pipeline(StandardScaler(), LogisticRegression(solver="newton-cholesky"))
             search = GridSearchCV(classifier, {"logisticregression__C": np.logspace(-3, 2, 6)}, cv=_FOLDS)
             search.fit(vectors[train].prod(axis=1, dtype=float), np.arange(len(train)) < len(old))

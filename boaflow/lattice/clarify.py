@@ -12,6 +12,12 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 @njit(inline="always")
+def mixed(code: np.uint64, value: int) -> np.uint64:
+    """One step of a hash."""
+    return (code ^ code >> np.uint64(29) ^ np.uint64(value)) * _MIX
+
+
+@njit(inline="always")
 def _are_equal(sets: Sets, first: int, second: int) -> bool:
     size = sets.starts[first + 1] - sets.starts[first]
     if size != sets.starts[second + 1] - sets.starts[second]:
@@ -33,7 +39,7 @@ def _classes(sets: Sets, merge: bool) -> tuple[np.ndarray, np.ndarray]:
     for own in range(count):
         code = _MIX
         for k in range(sets.starts[own], sets.starts[own + 1]):
-            code = (code ^ code >> np.uint64(29) ^ np.uint64(sets.items[k])) * _MIX
+            code = mixed(code, sets.items[k])
         slot = np.int64(code >> np.uint64(16)) % len(table)
         while table[slot] >= 0 and not _are_equal(sets, own, firsts[table[slot]]):
             slot = (slot + 1) % len(table)

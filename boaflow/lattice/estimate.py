@@ -110,9 +110,14 @@ def too_many(concepts: str, limit: float) -> UserError:
     )
 
 
+def glance(table: Clarified, seed: int, limit: float) -> Survey:
+    """A rough size, cut short once it is far past `limit`."""
+    return survey(table, seed, _GLANCE_EFFORT, 1, enough=_FAR_PAST * limit)
+
+
 def check_feasible(table: Clarified, limit: float) -> Survey:
     """Refuse a lattice that is estimated to have more than `limit` concepts."""
-    found = survey(table, 0, _GLANCE_EFFORT, 1, enough=_FAR_PAST * limit)
+    found = glance(table, 0, limit)
     # A long job, or one near the limit, deserves a closer look.
     if found.concepts <= _FAR_PAST * limit and (found.effort > 200 * _GLANCE_EFFORT or 2 * found.concepts > limit):
         found = survey(table, 0, int(min(found.effort / 100, _SAMPLING_EFFORT / 2)), 2, enough=_FAR_PAST * limit)

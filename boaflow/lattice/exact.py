@@ -20,13 +20,9 @@ _UNCHECKED_EFFORT, _UNCHECKED_CONCEPTS = 4e9, 5e7
 
 def finish(walker: Walker, max_concepts: float) -> int:
     """Walk to the end and return the count. Work that proves long is first checked against the limit."""
-    walker.advance()
-    while not walker.finished and walker.effort < _UNCHECKED_EFFORT and walker.found < _UNCHECKED_CONCEPTS:
-        walker.advance()
-    if not walker.finished:
+    if not walker.run(_UNCHECKED_CONCEPTS, _UNCHECKED_EFFORT):
         check_feasible(walker.table, max_concepts)
-    while not walker.finished and walker.found <= max_concepts:
-        walker.advance()
+        walker.run(max_concepts)
     if (count := walker.found + walker.table.has_empty_extent) > max_concepts:
         raise too_many(f"at least {count:,}", max_concepts)
     return count
@@ -78,12 +74,16 @@ def concepts(context: Any, min_support: int = 0) -> Iterator[tuple[tuple[Any, ..
         yield from zip(extents.named(context.objects), intents.named(context.attributes), strict=True)
 
 
-def clarify_for_pairs(context: Context, min_support: int = 0) -> Clarified:
+def check_pairs(context: Context) -> None:
     if (width := len(context.attributes)) > MOST_PAIRED_ATTRIBUTES:
         raise UserError(
             f"the co-intent matrix of {width:,} attributes needs {8 * width**2 / 2**30:.0f} GiB; "
             f"keep at most {MOST_PAIRED_ATTRIBUTES:,} attributes"
         )
+
+
+def clarify_for_pairs(context: Context, min_support: int = 0) -> Clarified:
+    check_pairs(context)
     return clarify(context, min_support, may_flip=False)
 
 

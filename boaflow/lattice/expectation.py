@@ -1,16 +1,37 @@
 """The mean number of concepts of a context with independent cells."""
 
+import math
+
 import numpy as np
-from scipy.special import gammaln, logsumexp, xlog1py, xlogy
+from numba import njit
+
+_NEGLIGIBLE = -40
+
+
+@njit(inline="always")
+def _log_choose(n: int, k: int) -> float:
+    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+
+
+@njit(inline="always")
+def _log_none_extends(lines: int, length: int, density: float) -> float:
+    return lines * np.log1p(-(density**length)) if lines else 0.0
+
+
+@njit(cache=True)
+def log_expected_concepts(objects: int, attributes: int, density: float) -> float:
+    """The logarithm of the sum, over all rectangles, of the chance that one is full and cannot be widened."""
+    total = -np.inf
+    for height in range(objects + 1):
+        for width in range(attributes + 1):
+            full = _log_choose(objects, height) + _log_choose(attributes, width)
+            full += height * width * np.log(density) if height and width else 0
+            if full < _NEGLIGIBLE:  # it is concave in the width and starts at 0 or more, so it only falls from here
+                break
+            maximal = _log_none_extends(attributes - width, height, density)
+            total = np.logaddexp(total, full + maximal + _log_none_extends(objects - height, width, density))
+    return total
 
 
 def expected_concepts(objects: int, attributes: int, density: float) -> float:
-    """The sum, over all rectangles, of the chance that one is full and cannot be widened."""
-    height, width = np.ogrid[: objects + 1, : attributes + 1]
-
-    def log_choose(n: int, k: np.ndarray) -> np.ndarray:
-        return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
-
-    rectangles = log_choose(objects, height) + log_choose(attributes, width)
-    maximal = xlog1py(attributes - width, -(density**height)) + xlog1py(objects - height, -(density**width))
-    return float(np.exp(logsumexp(rectangles + xlogy(height * width, density) + maximal)))
+    return float(np.exp(log_expected_concepts(objects, attributes, float(density))))

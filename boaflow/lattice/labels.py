@@ -7,7 +7,7 @@ import numpy as np
 
 from boaflow.contexts.context import Context
 from boaflow.contexts.sets import Sets, all_of
-from boaflow.lattice.estimate import Estimate, sampled
+from boaflow.lattice.estimate import Estimate, glance, sampled
 from boaflow.lattice.exact import clarify_for_pairs, similarity
 from boaflow.lattice.walk.walker import Walker
 
@@ -33,12 +33,11 @@ def label(context: Context, max_intents: int, max_exact: float, seed: int) -> La
             walker.stop_listing()
             walker.advance()
             break
-    if not walker.finished:
+    if not walker.finished and glance(table, seed, max_exact).concepts > max_exact / 2:
         sample = sampled(table, seed, pairs=True)
         if sample.concepts > max_exact:
             return Labels(sample.estimate(), similarity(sample.pairs, table.column_class), None)
-    while not walker.finished:
-        walker.advance()
+    walker.run()
     count = walker.found + table.has_empty_extent
     if table.has_empty_extent:
         intents.append(_every_attribute(len(context.attributes)))

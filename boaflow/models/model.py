@@ -1,7 +1,7 @@
 """A trained network behind arrays."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,12 @@ import torch
 from numpy.typing import ArrayLike
 
 from boaflow.contexts.context import as_context
-from boaflow.models.paper import DIMENSIONS, BagOfAttributes
+from boaflow.lattice.exact import check_pairs
+from boaflow.models.networks import new_network
+from boaflow.models.reading import DIMENSIONS, Reading, in_strips
 from flowcore.errors import UserError
 
 MOST_CELLS = 100_000_000
-_PAIRS_AT_ONCE = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -30,55 +31,67 @@ def check_cells(shape: tuple[int, int], what: str) -> None:
         raise UserError(f"{what} has {rows:,} x {columns:,} cells, over the limit of {MOST_CELLS:,}; take a part of it")
 
 
-class Model:
-    """Embeds any context. The same input always gives the same vectors: the VAE's means, not samples."""
+@dataclass(frozen=True)
+class Prediction:
+    """A model's answers about one context, which share one pass through the network."""
 
-    def __init__(self, network: BagOfAttributes, settings: dict[str, Any]) -> None:
+    _reading: Reading
+
+    def embedding(self) -> Embedding:
+        return Embedding(*(vectors.numpy() for vectors in self._reading.vectors()))
+
+    def co_intent(self) -> np.ndarray:
+        """The mean over both orders of each pair, so that the matrix is symmetric."""
+        scores = self._reading.co_intent().numpy()
+        return (scores + scores.T) / 2
+
+    def concept_count(self) -> float:
+        return max(float(self._reading.concepts()), 1.0)
+
+
+def _vectors(array: ArrayLike) -> torch.Tensor:
+    vectors = np.array(array, np.float32)
+    if vectors.ndim != 2 or vectors.shape[1] != DIMENSIONS:
+        raise UserError(f"expected vectors as rows of {DIMENSIONS} numbers, not an array of shape {vectors.shape}")
+    return torch.from_numpy(vectors)
+
+
+class Model:
+    """Embeds any context. The same input always gives the same vectors."""
+
+    def __init__(self, network: torch.nn.Module, settings: dict[str, Any]) -> None:
         self.network = network.eval().requires_grad_(False)
         self.settings = settings
 
-    def _vectors(self, array: ArrayLike) -> torch.Tensor:
-        vectors = np.array(array, np.float32)
-        if vectors.ndim != 2 or vectors.shape[1] != DIMENSIONS:
-            raise UserError(f"expected vectors as rows of {DIMENSIONS} numbers, not an array of shape {vectors.shape}")
-        return torch.from_numpy(vectors)
+    @cached_property
+    def untrained(self) -> "Model":
+        """The same network as it was before its first step: a control for what learning adds."""
+        settings = self.settings
+        network = new_network(settings["model"], settings["network"], settings["training"]["seed"])
+        return Model(network, settings | {"epochs_done": 0})
 
-    def _all_pairs(
-        self, score: Callable[[torch.Tensor, torch.Tensor], torch.Tensor], left: ArrayLike, right: ArrayLike
-    ) -> np.ndarray:
-        rows, columns = self._vectors(left), self._vectors(right)
-        scores = np.empty((len(rows), len(columns)), np.float32)
-        height = max(_PAIRS_AT_ONCE // max(len(columns), 1), 16)
-        for top in range(0, len(rows), height):
-            scores[top : top + height] = score(rows[top : top + height], columns).numpy()
-        return scores
-
-    def embed(self, context: Any) -> Embedding:
+    def predict(self, context: Any) -> Prediction:
         context = as_context(context)
         check_cells(context.shape, "the context")
-        if 0 in context.shape:
-            return Embedding(*(np.zeros((count, DIMENSIONS), np.float32) for count in context.shape))
-        table = torch.from_numpy(context.to_array())
-        attributes = self.network.attribute_vectors(table)
-        return Embedding(self.network.object_vectors(table[None], attributes[None])[0].numpy(), attributes.numpy())
+        if 0 not in context.shape:
+            return Prediction(self.network.read(context))
+        height, width = context.shape
+        vectors = torch.zeros(height, DIMENSIONS), torch.zeros(width, DIMENSIONS)
+        return Prediction(Reading(lambda: vectors, lambda: torch.ones(width, width), lambda: torch.ones(())))
+
+    def embed(self, context: Any) -> Embedding:
+        return self.predict(context).embedding()
 
     def decode(self, objects: ArrayLike, attributes: ArrayLike) -> np.ndarray:
         """The probability that each object has each attribute, from their vectors alone."""
-        logits = self._all_pairs(self.network.decoder, objects, attributes)
-        return torch.from_numpy(logits).double().sigmoid().numpy()
-
-    def co_intent_of(self, embedding: Embedding) -> np.ndarray:
-        """The head's mean over both orders of each pair, so that the matrix is symmetric."""
-        scores = self._all_pairs(self.network.co_intent, embedding.attributes, embedding.attributes)
-        return (scores + scores.T) / 2
-
-    def concept_count_of(self, embedding: Embedding) -> float:
-        if not len(embedding.objects) or not len(embedding.attributes):
-            return 1.0
-        return max(float(self.network.concept_count(self._vectors(embedding.attributes))), 1.0)
+        rows, columns = _vectors(objects), _vectors(attributes)
+        logits = in_strips(lambda some: self.network.decoder(rows[some], columns), len(rows), len(columns))
+        return logits.double().sigmoid().numpy()
 
     def predict_co_intent(self, context: Any) -> np.ndarray:
-        return self.co_intent_of(self.embed(context))
+        context = as_context(context)
+        check_pairs(context)
+        return self.predict(context).co_intent()
 
     def predict_concept_count(self, context: Any) -> float:
-        return self.concept_count_of(self.embed(context))
+        return self.predict(context).concept_count()

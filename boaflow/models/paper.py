@@ -9,9 +9,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from boaflow.models import COUNT_UNIT
+from boaflow.contexts.context import Context
+from boaflow.models.reading import DIMENSIONS, Reading, in_strips
 
-DIMENSIONS, PRE_EMBEDDING = 128, 64
+COUNT_UNIT = 100.0
+"""The count head works in hundreds, which puts its error on the scale of the other losses."""
+PRE_EMBEDDING = 64
 CO_INTENT_PART, COUNT_PART = slice(0, 64), slice(64, 96)
 
 _CELLS_AT_ONCE = 1 << 16
@@ -118,5 +121,12 @@ class BagOfAttributes(nn.Module):
     def concept_count(self, attributes: Tensor) -> Tensor:
         return COUNT_UNIT * self.count_head(attributes[..., COUNT_PART].amax(-2)).squeeze(-1)
 
-
-NETWORKS = {"paper": BagOfAttributes}
+    def read(self, context: Context) -> Reading:
+        """From the VAE's means, not from samples."""
+        table = torch.from_numpy(context.to_array())
+        attributes = self.attribute_vectors(table)
+        return Reading(
+            lambda: (self.object_vectors(table[None], attributes[None])[0], attributes),
+            lambda: in_strips(lambda some: self.co_intent(attributes[some], attributes), *[len(attributes)] * 2),
+            lambda: self.concept_count(attributes),
+        )

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 WEIGHTS, SETTINGS = "model.safetensors", "model.json"
 FORMAT_VERSION = 1
 _SHIPPED = Path(__file__).with_name("shipped")
+_SHIPPED_NAMES = ("equivariant", "paper")
 
 
 @dataclass(frozen=True)
@@ -30,14 +31,12 @@ class StoredModel:
 
     def load(self) -> "Model":
         import safetensors.torch
-        import torch
 
         from boaflow.models.model import Model
-        from boaflow.models.paper import NETWORKS
+        from boaflow.models.networks import new_network
 
         try:
-            with torch.random.fork_rng(devices=[]):  # the caller's random numbers are left alone
-                network = NETWORKS[self.settings["model"]](**self.settings["network"])
+            network = new_network(self.settings["model"], self.settings["network"], 0)
             network.load_state_dict(safetensors.torch.load(self.weights))
         except (KeyError, TypeError, ValueError, RuntimeError, safetensors.SafetensorError) as error:
             raise UserError(
@@ -47,10 +46,11 @@ class StoredModel:
 
 
 def find_model(folder: PathLike | None = None) -> StoredModel:
-    where = Location.of(_SHIPPED if folder is None else folder)
+    is_shipped = folder is None or (folder in _SHIPPED_NAMES and not Path(folder, SETTINGS).exists())
+    where = Location.of(folder if folder is not None and not is_shipped else _SHIPPED / (folder or _SHIPPED_NAMES[0]))
     if not (where / SETTINGS).is_file():
         raise UserError(f"{where}: holds no {SETTINGS}; give a folder that `boaflow train` wrote")
-    name = "the shipped model" if folder is None else str(where)
+    name = "the shipped model" if is_shipped else str(where)
     stored = StoredModel(name, (where / SETTINGS).read_bytes(), (where / WEIGHTS).read_bytes())
     try:
         is_newer = stored.settings["format_version"] > FORMAT_VERSION
@@ -64,7 +64,10 @@ def find_model(folder: PathLike | None = None) -> StoredModel:
 
 
 def load_model(folder: PathLike | None = None) -> "Model":
-    """The model that `boaflow train` left in a folder, finished or not; or the shipped one."""
+    """The model that `boaflow train` left in a folder, finished or not; or a shipped one.
+
+    The shipped ones are "equivariant", the default, and "paper".
+    """
     return find_model(folder).load()
 
 

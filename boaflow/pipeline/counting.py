@@ -26,8 +26,7 @@ class Census(NamedTuple):
 
 def _count_span(table: Clarified, span: Span, pairs: bool) -> pa.Table:
     walker = Walker(table, span, pairs=pairs)
-    while not walker.finished:
-        walker.advance()
+    walker.run()
     cells = np.flatnonzero(walker.pairs)
     return pa.table({"concepts": [walker.found], "cells": [cells], "counts": [walker.pairs.ravel()[cells]]})
 

@@ -32,8 +32,8 @@ def embed(
     model = stored.load()
     with open_run(settings.out, "boaflow embed", settings, [REPORT, "objects.parquet", "attributes.parquet"]) as run:
         with run.stage("embed"):
-            embedding = model.embed(context)
-            predicted = model.concept_count_of(embedding)
+            prediction = model.predict(context)
+            embedding, predicted = prediction.embedding(), prediction.concept_count()
         with run.stage("count concepts"):
             counted = estimate_concepts(context)
         run.note(predicted_concepts=predicted, concepts=counted._asdict())

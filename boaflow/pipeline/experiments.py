@@ -41,7 +41,7 @@ def run_experiment(
     *inputs: object,
 ) -> pd.DataFrame:
     """The rows of every job. `inputs` is whatever else shapes them, besides the model and the job."""
-    shards = run.shards(stage.replace(" ", "-"), stored.weights, *inputs)
+    shards = run.shards(stage.replace(" ", "-"), stored.weights, stored.settings, *inputs)
     by_key = {digest(job): job for job in jobs}
     missing = [by_key[key] for key in shards.missing(by_key)]
     run.count(jobs=len(missing))

@@ -2,20 +2,26 @@
 
 import json
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+from safetensors import SafetensorError
 
 from boaflow.models.storage import SETTINGS, WEIGHTS, save_model
 from boaflow.pipeline.generation import CONTEXTS, generate_into
 from boaflow.pipeline.outcome import Outcome, finish
 from boaflow.report.training import training_page
 from boaflow.settings import GenerateSettings, TrainSettings
-from boaflow.training.batches import COLUMNS, Batch, by_shape, guessing_losses
+from boaflow.training.batches import COLUMNS, Batch, by_shape
+from boaflow.training.datasets import default_data
+from boaflow.training.objectives import OBJECTIVES, Objective
 from boaflow.training.schedule import Schedule
+from boaflow.training.trainer import Trainer
 from flowcore.errors import RunError, UserError
 from flowcore.location import Location, PathLike
 from flowcore.progress import progress_bar
@@ -27,44 +33,85 @@ from flowcore.team import Member, train_together
 LOSSES_FILE = "losses.parquet"
 _CHECKPOINT, _PROGRESS = "checkpoint.safetensors", "progress.json"
 _SECONDS_BETWEEN_SAVES = 3
-_MOST_CELLS_PER_BATCH = 200_000
 _FEWEST_PER_WORKER = 16
+
+
+def _schedule(settings: TrainSettings) -> Schedule:
+    return Schedule(*settings.phases, settings.recipe["learning_rate"])
+
+
+def _read_data(folders: list[Location]) -> tuple[list[Batch], list[Batch]]:
+    train, dev = [], []
+    for folder in folders:
+        if not (folder / CONTEXTS).is_file() or read_record(folder) is None:
+            raise UserError(
+                f"{folder}: not a folder that `boaflow generate` finished; run that first, or leave out --data"
+            )
+        contexts = read_parquet(folder / CONTEXTS, COLUMNS)
+        if not np.isfinite(contexts["concepts"]).all():
+            raise UserError(f"{folder}: has a lattice too large to estimate; generate smaller or sparser contexts")
+        if not (groups := by_shape(contexts, "train")):
+            raise UserError(f"{folder}: has no contexts for training; generate some with --train")
+        train += groups
+        dev += by_shape(contexts, "dev")
+    return train, dev
+
+
+@dataclass(frozen=True)
+class _Data:
+    """What the driver keeps of the training data. Workers read it for themselves."""
+
+    folders: list[Location]
+    contexts: int
+    content: tuple[int, list[str]]
+    guesses: dict[str, float]
+
+    @classmethod
+    def checked(cls, folders: list[Location], objective: Objective, batch_size: int) -> Self:
+        train, dev = _read_data(folders)
+        for group in train:
+            objective.batch_size(group.tables.shape, batch_size)
+        content = len(train), [digest(*group) for group in train + dev]
+        return cls(folders, sum(len(group.tables) for group in train), content, objective.guessing_losses(dev or train))
 
 
 @dataclass(frozen=True)
 class _Job:
     settings: TrainSettings
-    train: list[Batch]
-    dev: list[Batch]
+    data: _Data
     out: Location
     store: Location
 
     @property
-    def schedule(self) -> Schedule:
-        return Schedule(*self.settings.phases, self.settings.learning_rate)
+    def epochs(self) -> int:
+        return sum(self.settings.phases)
+
+    @property
+    def network(self) -> dict[str, int]:
+        return {"hidden": self.settings.recipe["hidden"]}
 
     def history(self) -> list[dict[str, float]]:
         """The epochs that are safely stored."""
         file = self.store / _PROGRESS
         return json.loads(file.read_bytes()) if file.is_file() else []
 
-    def trainer(self, member: Member | None = None) -> Any:
-        from boaflow.training.trainer import Trainer
-
+    def trainer(self, member: Member | None = None) -> Trainer:
+        """A damaged checkpoint counts as none: training again gives the same weights."""
         settings = self.settings
         team = (member.device, member.rank, member.workers, member.add_up) if member else ()
         trainer = Trainer(
-            settings.model, {"hidden": settings.hidden}, self.schedule, settings.batch_size, settings.seed, *team
+            settings.model, self.network, _schedule(settings), settings.recipe["batch_size"], settings.seed, *team
         )
         if (self.store / _CHECKPOINT).is_file():
-            trainer.restore((self.store / _CHECKPOINT).read_bytes())
+            with suppress(SafetensorError):
+                trainer.restore((self.store / _CHECKPOINT).read_bytes())
         return trainer
 
-    def publish(self, trainer: Any) -> None:
+    def publish(self, trainer: Trainer) -> None:
         record = {
             "model": self.settings.model,
-            "network": {"hidden": self.settings.hidden},
-            "training": self.settings.recipe | {"contexts": sum(len(group.tables) for group in self.train)},
+            "network": self.network,
+            "training": self.settings.recipe | {"contexts": self.data.contexts},
             "epochs_done": len(trainer.history),
             "seconds": round(sum(epoch["seconds"] for epoch in trainer.history)),
         }
@@ -74,36 +121,32 @@ class _Job:
 
 def _work(job: _Job, member: Member) -> None:
     trainer = job.trainer(member)
+    train, dev = ([trainer.objective.prepared(group) for group in groups] for groups in _read_data(job.data.folders))
     saved = -float("inf")
-    while len(trainer.history) < job.schedule.epochs and member.is_wanted():
-        trainer.run_epoch(job.train, job.dev)
-        is_due = len(trainer.history) == job.schedule.epochs or time.monotonic() - saved > _SECONDS_BETWEEN_SAVES
+    while len(trainer.history) < job.epochs and member.is_wanted():
+        trainer.run_epoch(train, dev)
+        is_due = len(trainer.history) == job.epochs or time.monotonic() - saved > _SECONDS_BETWEEN_SAVES
         if member.rank == 0 and is_due and member.permit.is_file():
             (job.store / _CHECKPOINT).write_bytes(trainer.checkpoint())
             job.publish(trainer)
             saved = time.monotonic()
 
 
-def _read_data(folder: Location, batch_size: int) -> tuple[list[Batch], list[Batch]]:
-    if not (folder / CONTEXTS).is_file() or read_record(folder) is None:
-        raise UserError(f"{folder}: not a folder that `boaflow generate` finished; run that first, or leave out --data")
-    contexts = read_parquet(folder / CONTEXTS, COLUMNS)
-    train, dev = by_shape(contexts, "train"), by_shape(contexts, "dev")
-    if not train:
-        raise UserError(f"{folder}: has no contexts for training; generate some with --train")
-    if (cells := max(group.tables[:batch_size].size for group in train)) > _MOST_CELLS_PER_BATCH:
-        raise UserError(
-            f"{folder}: a batch would have {cells:,} cells and need about {cells * 15e3 / 2**30:.0f} GiB "
-            f"(the limit is {_MOST_CELLS_PER_BATCH:,}); lower --batch-size or use smaller contexts"
-        )
-    return train, dev
+def _default_data(run: RunFolder, settings: TrainSettings) -> list[Location]:
+    parts = default_data(settings.model, settings.preset, settings.seed)
+    if not all((run.folder / name / CONTEXTS).is_file() for name in parts):
+        run.start_ray()
+    with run.stage("generate"):
+        for name, options in parts.items():
+            generate_into(run.folder / name, GenerateSettings.load(out=name, **options))
+    return [run.folder / name for name in parts]
 
 
 def _team(settings: TrainSettings) -> tuple[int, bool]:
     gpus = cluster_size("GPU") > 0 and not settings.no_gpu
     resource = "GPU" if gpus else "CPU"
     available = cluster_size(resource)
-    workers = settings.workers or max(min(available, settings.batch_size // _FEWEST_PER_WORKER), 1)
+    workers = settings.workers or max(min(available, settings.recipe["batch_size"] // _FEWEST_PER_WORKER), 1)
     if workers > available:
         raise UserError(
             f"--workers is {workers}, but the cluster has {available} {resource}s; lower it or leave it out"
@@ -112,10 +155,10 @@ def _team(settings: TrainSettings) -> tuple[int, bool]:
 
 
 def _fit(run: RunFolder, job: _Job) -> None:
-    epochs = job.schedule.epochs
+    epochs = job.epochs
     # The checkpoint is the truth: the folder's model may be older, or from other settings.
-    if (job.store / _CHECKPOINT).is_file():
-        job.publish(job.trainer())
+    if (stored := job.trainer()).history:
+        job.publish(stored)
     else:
         (job.store / _PROGRESS).delete()
     left = epochs - len(job.history())
@@ -141,21 +184,16 @@ def train(out: PathLike | None = None, *, config: PathLike | None = None, **opti
     Inside a caller's own `ray.init()` it uses that Ray and leaves it running.
     """
     settings = TrainSettings.load(config, out=out, **options)
-    data = _read_data(Location.of(settings.data), settings.batch_size) if settings.data else None
+    objective = OBJECTIVES[settings.model](_schedule(settings))
+    check = partial(_Data.checked, objective=objective, batch_size=settings.recipe["batch_size"])
+    given = check(list(map(Location.of, settings.data))) if settings.data else None
     with open_run(settings.out, "boaflow train", settings, [REPORT, WEIGHTS, SETTINGS, LOSSES_FILE]) as run:
-        if data is None:
-            if not (run.folder / "data" / CONTEXTS).is_file():
-                run.start_ray()
-            with run.stage("generate"):
-                generate_into(run.folder / "data", GenerateSettings.load(out="data", seed=settings.seed))
-            data = _read_data(run.folder / "data", settings.batch_size)
-        content = [digest(*group) for group in data[0] + data[1]]
-        job = _Job(settings, *data, run.folder, run.shards("training", settings.recipe, len(data[0]), content).folder)
+        data = given or check(_default_data(run, settings))
+        job = _Job(settings, data, run.folder, run.shards("training", settings.recipe, *data.content).folder)
         _fit(run, job)
         for name in (WEIGHTS, SETTINGS):
             run.result(name)
         losses = pd.DataFrame(job.history())
         run.write_table(LOSSES_FILE, pa.Table.from_pandas(losses))
-        return finish(
-            run, training_page(losses, guessing_losses(job.dev or job.train), settings, run.seconds), {"losses": losses}
-        )
+        page = training_page(losses, objective.LOSSES, data.guesses, settings, run.seconds)
+        return finish(run, page, {"losses": losses})

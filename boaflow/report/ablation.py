@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from boaflow.evaluation.ablation import CONCEPT_SIZE
+from boaflow.evaluation.controls import UNTRAINED
 from boaflow.models.storage import StoredModel
 from boaflow.report.comparisons import p_value, with_interval
 from boaflow.report.training import model_caption
@@ -15,6 +16,7 @@ from flowcore.report.plots import picture
 from flowcore.statistics import margin, pearson
 
 _CONCEPT_BIN = 25
+_COUNTERS = ("model", UNTRAINED, "density", "estimate_concepts")
 _SMALL = f"{CONCEPT_SIZE}x{CONCEPT_SIZE}"
 
 
@@ -22,7 +24,7 @@ def _curves(rows: pd.DataFrame, xlabel: str, caption: str, log: bool = False) ->
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
         for (method, part), style in zip(
-            rows.dropna().groupby("method", sort=False), ["o-", "s--", "^--", "x:"], strict=False
+            rows.dropna().groupby("method", sort=False), ["o-", "d:", "s--", "^--", "x:"], strict=False
         ):
             points = part.groupby("value")["auc"]
             axes.errorbar(
@@ -76,30 +78,36 @@ def _scatters(panels: dict[str, tuple[np.ndarray, np.ndarray]], what: str, capti
         for axes, (method, (truth, predicted)) in zip(grid, panels.items(), strict=True):
             axes.plot(truth, predicted, ".", markersize=3, alpha=0.4, rasterized=len(truth) > 500)
             axes.axline((truth.mean(), truth.mean()), slope=1, color="grey", linewidth=0.8)
-            axes.set(title=f"{method}: r = {pearson(truth, predicted):.2f}", xlabel=f"true {what}")
+            axes.set(title=f"{method}: r = {pearson(truth, predicted):.3f}", xlabel=f"true {what}")
         grid[0].set_ylabel(f"predicted {what}")
 
-    return picture(draw, caption, height=3.1, width=3.1 * len(panels))
+    return picture(draw, caption, height=3.1, width=min(3.1 * len(panels), 11))
 
 
 def _size_name(size: float, part: pd.DataFrame) -> str:
     return f"{size:g}" + (" (truth estimated)" if part["estimated"].any() else "")
 
 
+def _count_error(counts: pd.DataFrame, method: str) -> float:
+    rows = counts[counts["method"] == method]
+    return float((rows["predicted"] / rows["truth"] - 1).abs().median())
+
+
 def _count_section(counts: pd.DataFrame) -> Section:
-    small = counts[counts["axis"] == "concepts"].groupby("method", sort=False)
+    small = counts.query("axis == 'concepts' and method != 'estimate_concepts'").groupby("method", sort=False)
     panels = {str(method): (part["truth"].to_numpy(), part["predicted"].to_numpy()) for method, part in small}
     lines = [
         [_size_name(size, part), f"{part['truth'].median():,.0f}"]
-        + [f"{part.loc[part['method'] == method, 'predicted'].median():,.0f}" for method in ("model", "density")]
+        + [f"{_count_error(part, method):.1%}" for method in _COUNTERS]
         for size, part in counts[counts["axis"] == "size"].groupby("value")
     ]
     caption = (
-        "Median counts by size. The density control is the exact mean count for independent cells of that density."
+        "The median count, and each method's median relative error. The density control is the exact mean count for "
+        "independent cells of that density. estimate_concepts samples the lattice, and counts a small one exactly."
     )
     return Section(
         "Concept count",
-        [_scatters(panels, "count", f"At {_SMALL}."), Table(["Size", "truth", "model", "density"], lines, caption)],
+        [_scatters(panels, "count", f"At {_SMALL}."), Table(["Size", "truth", *_COUNTERS], lines, caption)],
     )
 
 
@@ -128,7 +136,7 @@ def _answer(sizes: pd.DataFrame, counts: pd.DataFrame) -> list[str]:
         "Reconstruction AUC is "
         + ", ".join(f"{auc:.2f} at {size:g}x{size:g}" for size, auc in shown["model"].items())
         + f"; the best control without training reaches {', '.join(f'{auc:.2f}' for auc in best)}.",
-        f"At {_SMALL} the predicted count has Pearson's r {r['model']:.2f}; density alone has {r['density']:.2f}.",
+        f"At {_SMALL} the predicted count has Pearson's r {r['model']:.3f}; density alone has {r['density']:.3f}.",
     ]
 
 

@@ -10,13 +10,6 @@ from boaflow.settings import TrainSettings
 from flowcore.report.page import Page, Section, Table, time_section
 from flowcore.report.plots import picture
 
-_TITLES = {
-    "reconstruction": "Reconstruction (cross-entropy)",
-    "kl": "KL divergence per dimension",
-    "co_intent": "Co-intent (squared error)",
-    "count": "Count in hundreds (squared error)",
-}
-
 
 def model_caption(stored: StoredModel) -> str:
     settings = stored.settings
@@ -24,14 +17,18 @@ def model_caption(stored: StoredModel) -> str:
 
 
 def training_page(
-    losses: pd.DataFrame, guesses: dict[str, float], settings: TrainSettings, seconds: Mapping[str, float]
+    losses: pd.DataFrame,
+    titles: dict[str, str],
+    guesses: dict[str, float],
+    settings: TrainSettings,
+    seconds: Mapping[str, float],
 ) -> Page:
     """`guesses` has the losses of always answering the training set's mean."""
     split, last = "dev" if "dev_reconstruction" in losses else "train", losses.iloc[-1]
 
     def draw(figure: Figure) -> None:
-        grid = figure.subplots(2, 2, sharex=True)
-        for axes, (name, title) in zip(grid.flat, _TITLES.items(), strict=True):
+        for number, (name, title) in enumerate(titles.items(), 1):
+            axes = figure.add_subplot(2, 2, number)
             for part in ("train", "dev"):
                 axes.plot(losses["epoch"], losses.get(f"{part}_{name}", losses["epoch"] * float("nan")), label=part)
             if name in guesses:
@@ -41,12 +38,9 @@ def training_page(
             axes.yaxis.set_major_formatter("{x:g}")
             axes.yaxis.set_minor_formatter("")
         figure.supxlabel("epoch", fontsize=9)
-        grid[0, 0].legend()
+        figure.axes[0].legend()
 
-    caption = (
-        "The vertical line starts the second phase. Training losses are on augmented contexts and sampled vectors; "
-        "development losses are on plain contexts and the means."
-    )
+    caption = "The vertical line starts the second phase. Development losses are without augmentation or sampling."
     answer = [
         f"After {len(losses):,} epochs the {split} reconstruction loss is {last[f'{split}_reconstruction']:.3f}; "
         f"always guessing the density gives {guesses['reconstruction']:.3f}.",

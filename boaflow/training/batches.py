@@ -1,17 +1,16 @@
-"""Labelled contexts in batches of one shape, augmented afresh each epoch."""
+"""Labelled contexts in batches of one shape."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.special import entr
-
-from boaflow.models import COUNT_UNIT
 
 COLUMNS = ["split", "objects", "attributes", "table", "co_intent", "concepts"]
-DUPLICATION, FLIP = 0.1, 0.01
+
+AnyBatch = TypeVar("AnyBatch", bound=tuple[Any, ...])
+"""A named tuple of arrays, each with a row for each context."""
 
 
 class Batch(NamedTuple):
@@ -19,8 +18,9 @@ class Batch(NamedTuple):
     co_intent: np.ndarray
     concepts: np.ndarray
 
-    def rows(self, chosen: np.ndarray | slice) -> "Batch":
-        return Batch(*(part[chosen] for part in self))
+
+def rows(batch: AnyBatch, chosen: np.ndarray | slice) -> AnyBatch:
+    return type(batch)(*(part[chosen] for part in batch))
 
 
 def by_shape(contexts: pa.Table, split: str) -> list[Batch]:
@@ -38,53 +38,16 @@ def by_shape(contexts: pa.Table, split: str) -> list[Batch]:
     return groups
 
 
-def _duplicated_and_shuffled(random: np.random.Generator, contexts: int, size: int) -> np.ndarray:
-    """For each context, its lines in a new order, each repeated a geometric number of times.
-
-    The batch shares the total, so that it keeps one shape. Given their total, independent geometric counts
-    are uniform over the ways to make it up, so each context still follows the paper's law exactly.
-    """
-    total = size + random.negative_binomial(size, 1 - DUPLICATION)
-    starts_a_line = random.permuted(np.tile(np.arange(total - 1) < size - 1, (contexts, 1)), axis=1)
-    lines = np.hstack([np.zeros((contexts, 1), int), starts_a_line.cumsum(axis=1)])
-    return random.permuted(lines, axis=1)
+def batch_counts(groups: Sequence[AnyBatch], sizes: Sequence[int]) -> list[int]:
+    return [-(-len(group[0]) // size) for group, size in zip(groups, sizes, strict=True)]
 
 
-def augmented(batch: Batch, random: np.random.Generator, flips: bool) -> Batch:
-    """Duplication and shuffling keep the lattice, and the labels follow them. Flips make the labels wrong."""
-    contexts, height, width = batch.tables.shape
-    rows, columns = (_duplicated_and_shuffled(random, contexts, size) for size in (height, width))
-    each = np.arange(contexts)[:, None, None]
-    tables = batch.tables[each, rows[:, :, None], columns[:, None, :]]
-    if flips:
-        tables ^= random.random(tables.shape) < FLIP
-    return Batch(tables, batch.co_intent[each, columns[:, :, None], columns[:, None, :]], batch.concepts)
-
-
-def epoch_batches(groups: list[Batch], size: int, random: np.random.Generator, flips: bool) -> Iterator[Batch]:
-    """Every context once, in batches of up to `size`."""
+def epoch_batches(groups: Sequence[AnyBatch], sizes: Sequence[int], random: np.random.Generator) -> Iterator[AnyBatch]:
+    """Every context once, in batches of up to its group's size."""
     plan = [
         (group, chosen)
-        for group in groups
-        for chosen in np.array_split(random.permutation(len(group.tables)), -(-len(group.tables) // size))
+        for group, count in zip(groups, batch_counts(groups, sizes), strict=True)
+        for chosen in np.array_split(random.permutation(len(group[0])), count)
     ]
     for position in random.permutation(len(plan)):
-        group, chosen = plan[position]
-        yield augmented(group.rows(chosen), random, flips)
-
-
-def batch_count(groups: list[Batch], size: int) -> int:
-    return sum(-(-len(group.tables) // size) for group in groups)
-
-
-def guessing_losses(groups: list[Batch]) -> dict[str, float]:
-    """The losses of always answering the mean: the cheapest control for a loss curve."""
-    density, co_intent, squares = (
-        float(np.concatenate([measure(group).mean(axis=(1, 2)) for group in groups]).mean())
-        for measure in (lambda one: one.tables, lambda one: one.co_intent, lambda one: one.co_intent**2)
-    )
-    return {
-        "reconstruction": float(entr(density) + entr(1 - density)),
-        "co_intent": squares - co_intent**2,
-        "count": float(np.concatenate([group.concepts for group in groups]).var()) / COUNT_UNIT**2,
-    }
+        yield rows(*plan[position])

@@ -1,10 +1,10 @@
 """The parts of a report, and the page that holds them. All text is escaped."""
 
+import base64
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
-
-import jinja2
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,32 @@ class Picture:
 
 
 @dataclass(frozen=True)
+class Point:
+    x: float
+    y: float
+    group: int
+    title: str
+    lines: Sequence[tuple[int, str]]
+    """Numbered lines of text."""
+
+
+@dataclass(frozen=True)
+class Explorer:
+    """Points above the diagonal, in named groups. Pointing at one shows its lines."""
+
+    groups: Sequence[str]
+    points: Sequence[Point]
+    caption: str
+
+    @property
+    def content(self) -> dict[str, object]:
+        return {"groups": self.groups, "points": list(map(vars, self.points))}
+
+
+@dataclass(frozen=True)
 class Section:
     title: str
-    parts: Sequence[str | Table | Picture]
+    parts: Sequence[str | Table | Picture | Explorer]
 
 
 def time_section(seconds: Mapping[str, float]) -> Section:
@@ -45,6 +68,12 @@ class Page:
     sections: Sequence[Section]
 
     def html(self) -> str:
+        import jinja2
+
+        page, script = ((files("flowcore.report") / name).read_text("utf-8") for name in ("page.html", "explorer.js"))
+        if not any(isinstance(part, Explorer) for section in self.sections for part in section.parts):
+            script = ""
+        # The page's policy lets this one script run, and no other.
+        checksum = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
         environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-        template = environment.from_string((files("flowcore.report") / "page.html").read_text(encoding="utf-8"))
-        return template.render(vars(self))
+        return environment.from_string(page).render(vars(self), script=script, checksum=checksum)

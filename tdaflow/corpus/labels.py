@@ -1,14 +1,15 @@
 """Columns as labels: two classes, several, or numbers split at the median."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from flowcore.errors import UserError, shown
 from tdaflow.corpus.documents import Document
-from tdaflow.corpus.records import Corpus, optional_column, required_column
+from tdaflow.corpus.records import Corpus, optional_column
 
 MISSING = -1
 _BLANKS = {"", "na", "n/a", "#n/a", "nan", "null"}
@@ -23,9 +24,21 @@ class Label:
     classes: list[str]
     codes: np.ndarray
     """Each document's class, or `MISSING`."""
+    numbers: np.ndarray | None = None
+    """What was split at the median, if anything was."""
 
-    def of_rows(self, rows: np.ndarray) -> "Label":
-        return replace(self, codes=self.codes[rows])
+    def targets(self) -> np.ndarray:
+        """One yes-or-no column for two classes, and one against the rest for each of several."""
+        classes = np.arange(len(self.classes))
+        return self.codes[:, None] == (classes[1:] if len(classes) == 2 else classes)
+
+
+def by_known_documents(labels: Sequence[Label]) -> list[list[Label]]:
+    """Labels that are missing for the same documents can be fitted together."""
+    batches = defaultdict(list)
+    for label in labels:
+        batches[(label.codes != MISSING).tobytes()].append(label)
+    return list(batches.values())
 
 
 def _number(text: str, decimal: str, thousands: str) -> float | None:
@@ -63,16 +76,18 @@ def _split_at_median(numbers: np.ndarray) -> tuple[list[str], np.ndarray]:
     return [f"up to {median:.4g}", f"above {median:.4g}"], numbers > median
 
 
-def _classes(values: list[str], spellings: list[str], rule: str | None, where: str) -> tuple[list[str], np.ndarray]:
+def _classes(
+    values: list[str], spellings: list[str], rule: str | None, where: str
+) -> tuple[list[str], np.ndarray, np.ndarray | None]:
     numbers = _as_numbers(values, where, wanted=rule == "median")
     if numbers is None:
         _, firsts, codes = np.unique(np.array(values, object), return_index=True, return_inverse=True)
-        return [spellings[first] for first in firsts], codes
+        return [spellings[first] for first in firsts], codes, None
     distinct, codes = np.unique(numbers, return_inverse=True)
     like_codes = len(distinct) <= 2 or (len(distinct) <= _MOST_WHOLE_NUMBER_CLASSES and not (distinct % 1).any())
     if rule == "classes" or (rule is None and like_codes):
-        return [f"{number:g}" for number in distinct], codes
-    return _split_at_median(numbers)
+        return [f"{number:g}" for number in distinct], codes, None
+    return *_split_at_median(numbers), numbers
 
 
 def _spelling(cell: str) -> str:
@@ -91,7 +106,7 @@ def label_columns(corpus: Corpus, requested: Sequence[str]) -> dict[str, str | N
         has_rule = rule in _RULES and optional_column(request, corpus.columns, corpus.source) is None
         if not corpus.columns:
             raise UserError(f"{corpus.source}: has no labels; add a column or a labels.csv, or use `tdaflow features`")
-        column = required_column(name if has_rule else request, corpus.columns, corpus.source, "--label")
+        column = corpus.column(name if has_rule else request, "--label")
         columns[column] = rule if has_rule else None
     return columns
 
@@ -102,11 +117,11 @@ def read_label(documents: Sequence[Document], column: str, rule: str | None, sou
     if not rows:
         raise UserError(f"{where}: no usable document has a value; fill it in, or name another --label")
     spellings = [_spelling(documents[row].fields[column]) for row in rows]
-    classes, known = _classes([spelling.casefold() for spelling in spellings], spellings, rule, where)
-    codes = np.full(len(documents), MISSING)
-    codes[rows] = known
+    classes, known, split = _classes([spelling.casefold() for spelling in spellings], spellings, rule, where)
+    codes, numbers = np.full(len(documents), MISSING), np.full(len(documents), np.nan)
+    codes[rows], numbers[rows] = known, split
     if len(np.unique(known)) < 2:
         raise UserError(f"{where}: every usable document has the value {shown(spellings[0])}; a label needs two")
     if len(classes) > min(_MOST_CLASSES, max(len(rows) // 2, 2)):
         raise UserError(f"{where}: {len(classes)} classes for {len(rows)} documents are too many; merge some")
-    return Label(column, classes, codes)
+    return Label(column, classes, codes, None if split is None else numbers)

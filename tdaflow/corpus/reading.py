@@ -3,13 +3,24 @@
 from flowcore.errors import UserError, shown
 from flowcore.location import Location, PathLike
 from tdaflow.corpus.records import Corpus, Record, optional_column, required_column
-from tdaflow.corpus.tables import read_table
+from tdaflow.corpus.tables import parquet_columns, read_table
 from tdaflow.corpus.ted import is_ted, read_ted
 from tdaflow.corpus.text_folder import read_text_folder
+from tdaflow.corpus.vectors import VectorTable
+
+_VECTORS = "vector"
 
 
-def _read_table_corpus(file: Location, text_column: str, id_column: str | None) -> Corpus:
-    table = read_table(file, text_column)
+def _read_table_corpus(file: Location, text_column: str, id_column: str | None, vector_column: str | None) -> Corpus:
+    table = None if file.suffix == ".parquet" else read_table(file, text_column, vector_column or _VECTORS)
+    names = table.columns if table else parquet_columns(file)
+    texts = optional_column(text_column, names, file)
+    if vector_column or (texts is None and optional_column(_VECTORS, names, file)):
+        ids = required_column(id_column or "id", names, file, "--id-column")
+        vectors = required_column(vector_column or _VECTORS, names, file, "--vector-column")
+        others = [name for name in names if name not in (ids, vectors, texts)]
+        return VectorTable(file, ids, vectors, texts, table).corpus(others, optional_column("title", others, file))
+    table = table or read_table(file)
     text = required_column(text_column, table.columns, file, "--text-column")
     if id_column is None:
         key = optional_column("id", table.columns, file)
@@ -38,12 +49,16 @@ def _skip_repeats(corpus: Corpus) -> None:
 
 
 def read_corpus(
-    path: PathLike, text_column: str = "text", id_column: str | None = None, ratings_per: str = "views"
+    path: PathLike,
+    text_column: str = "text",
+    id_column: str | None = None,
+    ratings_per: str = "views",
+    vector_column: str | None = None,
 ) -> Corpus:
     """Every row of a table, a TED folder or a folder of texts. Rows without an id are numbered."""
     where = Location.of(path)
     if where.is_file():
-        corpus = _read_table_corpus(where, text_column, id_column)
+        corpus = _read_table_corpus(where, text_column, id_column, vector_column)
     elif not where.is_folder():
         raise UserError(f"{where}: no such file or folder")
     elif is_ted(where):

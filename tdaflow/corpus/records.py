@@ -1,12 +1,27 @@
 """What every corpus reader returns."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+import numpy as np
 
 from flowcore.delimited import plain_name
 from flowcore.errors import UserError, choices, shown
 
 
-@dataclass
+class GivenCloud(NamedTuple):
+    """Stands for vectors that came with the corpus. A point without a sentence has an empty one."""
+
+    key: str
+    sentences: list[str]
+
+
+class CloudSource(Protocol):
+    def clouds(self, sizes: Mapping[str, int]) -> Iterator[tuple[str, np.ndarray]]: ...
+
+
+@dataclass(slots=True)
 class Record:
     """One row of the input. A reader that cannot use it says why in `skipped`."""
 
@@ -14,6 +29,7 @@ class Record:
     text: str
     fields: dict[str, str] = field(default_factory=dict)
     skipped: str = ""
+    cloud: GivenCloud | None = None
 
 
 @dataclass
@@ -25,6 +41,19 @@ class Corpus:
     columns: list[str]
     default_labels: list[str] = field(default_factory=list)
     title_column: str | None = None
+    vectors: CloudSource | None = None
+    varying: dict[str, str] = field(default_factory=dict)
+    """Columns that differ between the rows of one document, each with such a document's id."""
+
+    def column(self, name: str, option: str) -> str:
+        """A column that has one value for each document."""
+        column = required_column(name, self.columns, self.source, option)
+        if column in self.varying:
+            raise UserError(
+                f"{self.source}: the rows of id {shown(self.varying[column])} differ in {shown(column)} "
+                f"(set by {option}); give each document one value"
+            )
+        return column
 
 
 def optional_column(name: str, columns: list[str], source: object) -> str | None:

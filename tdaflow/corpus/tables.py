@@ -2,7 +2,8 @@
 
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -12,6 +13,9 @@ from flowcore import delimited
 from flowcore.errors import UserError, first_line
 from flowcore.location import Location
 
+Keys = tuple[str, ...]
+_ROWS_AT_ONCE = 4096
+
 
 @dataclass
 class Table:
@@ -19,19 +23,19 @@ class Table:
     rows: list[dict[str, str]]
 
 
-def _cell(value: object) -> str:
+def cell_text(value: object) -> str:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, list):  # a text given as its paragraphs or sentences
-        return "\n\n".join(map(_cell, value))
+        return "\n\n".join(map(cell_text, value))
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
-def _find_header(text: str, key_column: str) -> tuple[str, int]:
-    """The separator and the line under which `key_column` is a header; failing that, the likeliest."""
-    wanted = delimited.plain_name(key_column)
+def _find_header(text: str, keys: Keys) -> tuple[str, int]:
+    """The separator and the line under which one of `keys` is a header; failing that, the likeliest."""
+    wanted = set(map(delimited.plain_name, keys))
     candidates = [
-        (wanted in map(delimited.plain_name, row.cells), row, separator)
+        (not wanted.isdisjoint(map(delimited.plain_name, row.cells)), row, separator)
         for separator in delimited.SEPARATORS
         for row in delimited.leading_rows(text, separator)
     ]
@@ -47,9 +51,9 @@ def _find_header(text: str, key_column: str) -> tuple[str, int]:
     return separator, header.line
 
 
-def _read_delimited(file: Location, key_column: str) -> Table:
+def _read_delimited(file: Location, keys: Keys) -> Table:
     text = file.read_text()
-    separator, header_line = _find_header(text, key_column)
+    separator, header_line = _find_header(text, keys)
     try:
         rows = list(delimited.rows(text, separator, file))
     except UserError:
@@ -73,7 +77,7 @@ def _read_delimited(file: Location, key_column: str) -> Table:
     return Table([name for name in header if name], named_rows)
 
 
-def _read_json_lines(file: Location, key_column: str) -> Table:
+def _read_json_lines(file: Location, keys: Keys) -> Table:
     rows = []
     for line, text in enumerate(file.read_text().split("\n"), 1):
         if not text.strip():
@@ -83,22 +87,41 @@ def _read_json_lines(file: Location, key_column: str) -> Table:
         except (ValueError, RecursionError) as error:
             raise UserError(f"{file}, line {line}: not JSON; write one whole object on each line") from error
         if not isinstance(row, dict):
-            raise UserError(f'{file}, line {line}: expected an object such as {{"{key_column}": "..."}}')
-        rows.append({name: _cell(value) for name, value in row.items()})
+            raise UserError(f'{file}, line {line}: expected an object such as {{"{keys[0]}": "..."}}')
+        rows.append({name: cell_text(value) for name, value in row.items()})
     columns = list(dict.fromkeys(name for row in rows for name in row))
     return Table(columns, [dict.fromkeys(columns, "") | row for row in rows])
 
 
-def _read_parquet(file: Location, key_column: str) -> Table:
+@contextmanager
+def _parquet(file: Location) -> Iterator[pq.ParquetFile]:
+    is_gzipped = file.name.lower().endswith(".gz")
     try:
-        table = pq.ParquetFile(pa.BufferReader(file.read_bytes())).read()
+        with pa.BufferReader(file.read_bytes()) if is_gzipped else file.filesystem.open_input_file(file.path) as source:
+            yield pq.ParquetFile(source, buffer_size=1 << 20)
     except (pa.ArrowException, OSError) as error:
         raise UserError(f"{file}: not a whole Parquet file ({first_line(error)})") from error
-    rows = [{name: _cell(value) for name, value in row.items()} for row in table.to_pylist()]
-    return Table(table.column_names, rows)
 
 
-READERS: dict[str, Callable[[Location, str], Table]] = {
+def parquet_columns(file: Location) -> list[str]:
+    with _parquet(file) as opened:
+        return opened.schema_arrow.names
+
+
+def parquet_batches(file: Location) -> Iterator[pa.RecordBatch]:
+    with _parquet(file) as opened:
+        for group in range(opened.num_row_groups):  # asked for all, Arrow keeps what it has read
+            for batch in opened.iter_batches(_ROWS_AT_ONCE, [group], use_threads=False):
+                plain = [one.dictionary_decode() if pa.types.is_dictionary(one.type) else one for one in batch.columns]
+                yield pa.record_batch(plain, batch.schema.names)
+
+
+def _read_parquet(file: Location, keys: Keys) -> Table:
+    rows = (row for batch in parquet_batches(file) for row in batch.to_pylist())
+    return Table(parquet_columns(file), [{name: cell_text(value) for name, value in row.items()} for row in rows])
+
+
+READERS: dict[str, Callable[[Location, Keys], Table]] = {
     ".csv": _read_delimited,
     ".tsv": _read_delimited,
     ".jsonl": _read_json_lines,
@@ -107,11 +130,11 @@ READERS: dict[str, Callable[[Location, str], Table]] = {
 }
 
 
-def read_table(file: Location, key_column: str) -> Table:
-    """Read a table that should have `key_column`, which is how its header is told from a title above it."""
+def read_table(file: Location, *keys: str) -> Table:
+    """Read a table that should have one of the columns `keys`, which tell its header from a title above it."""
     if file.suffix not in READERS:
         raise UserError(f"{file}: unknown kind of table; save it as one of {', '.join(READERS)}")
-    return READERS[file.suffix](file, key_column)
+    return READERS[file.suffix](file, keys)
 
 
 def table_in(folder: Location, stem: str) -> Location | None:

@@ -23,15 +23,20 @@ class ModelFiles:
         return SentenceTransformerEncoder(self.name_or_folder, self.revision, device)
 
 
+def visible_files(folder: Path) -> list[Path]:
+    files = (file for file in sorted(folder.rglob("*")) if file.is_file())
+    return [file for file in files if not any(part.startswith(".") for part in file.relative_to(folder).parts)]
+
+
+def file_digest(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
 def _in_folder(folder: Path) -> ModelFiles:
     if not any((folder / marker).is_file() for marker in _MARKERS):
         raise UserError(f"{folder}: holds no {' or '.join(_MARKERS)}; give a folder saved by sentence-transformers")
-    contents = {}
-    for file in folder.rglob("*"):
-        name = file.relative_to(folder)
-        if file.is_file() and not any(part.startswith(".") for part in name.parts):
-            with file.open("rb") as stream:
-                contents[name.as_posix()] = hashlib.file_digest(stream, "sha256").hexdigest()
+    contents = {file.relative_to(folder).as_posix(): file_digest(file) for file in visible_files(folder)}
     return ModelFiles(str(folder.absolute()), None, digest(contents))
 
 
@@ -54,7 +59,7 @@ def _on_hub(name: str) -> ModelFiles:
                 return ModelFiles(repository, revision, digest(repository, revision))
     raise UserError(
         f"encoder {shown(name)} is neither a folder nor a model that the hub gives ({problems[0]}); "
-        "use minilm, or a sentence-transformers name or folder"
+        "use minilm, bert, or a sentence-transformers name or folder"
     )
 
 

@@ -7,6 +7,7 @@ from flowcore.location import PathLike
 from tdaflow.encoders.base import Encoder, EncoderSource
 from tdaflow.encoders.bert import find_bert
 from tdaflow.encoders.model_files import find_model
+from tdaflow.encoders.own_weights import find_gensen, find_infersent, find_use
 
 ALIASES = {
     "minilm": "sentence-transformers/all-MiniLM-L6-v2",
@@ -14,7 +15,12 @@ ALIASES = {
     "infersent-stand-in": "sentence-transformers/bert-base-nli-mean-tokens",
     "gensen-stand-in": "sentence-transformers/all-mpnet-base-v2",
 }
-FAMILIES: dict[str, Callable[[str], EncoderSource]] = {"bert": find_bert}
+FAMILIES: dict[str, Callable[[str], EncoderSource]] = {
+    "bert": find_bert,
+    "use": find_use,
+    "infersent": find_infersent,
+    "gensen": find_gensen,
+}
 """Each takes what follows the colon in `family:detail`."""
 
 

@@ -1,24 +1,13 @@
 """Any sentence-transformers model, in batches that need no padding."""
 
-from collections.abc import Iterator
-
 import numpy as np
-import torch
 import transformers
 from sentence_transformers import SentenceTransformer
 
 from flowcore.errors import UserError, first_line
 from tdaflow.encoders.base import Encoder
+from tdaflow.encoders.batching import by_equal_length
 from tdaflow.encoders.packed_linear import pack_linear_layers
-
-_CPU_TOKENS_PER_THREAD, _GPU_TOKENS = 1024, 32_768
-
-
-def _batches(lengths: np.ndarray, tokens: int) -> Iterator[np.ndarray]:
-    """Sentences of one length, about `tokens` tokens at a time."""
-    for length in np.unique(lengths):
-        rows = np.flatnonzero(lengths == length)
-        yield from np.array_split(rows, int(np.clip(round(len(rows) * length / tokens), 1, len(rows))))
 
 
 class SentenceTransformerEncoder(Encoder):
@@ -27,10 +16,15 @@ class SentenceTransformerEncoder(Encoder):
     ) -> None:
         """`layers` keeps only the first so many, and `tokens` replaces the model's own limit."""
         transformers.logging.disable_progress_bar()
+        verbosity = transformers.logging.get_verbosity()
+        if layers:  # such a checkpoint has a head for pretraining, which would be reported as unexpected
+            transformers.logging.set_verbosity_error()
         try:
             self._model = SentenceTransformer(name, revision=revision, device=device)
         except (OSError, ValueError) as error:
             raise UserError(f"encoder {name}: cannot be loaded: {first_line(error)}") from error
+        finally:
+            transformers.logging.set_verbosity(verbosity)
         self._on_cpu = self._model.device.type == "cpu"
         self._backbone = getattr(self._model[0], "auto_model", None)
         if layers:
@@ -58,7 +52,4 @@ class SentenceTransformerEncoder(Encoder):
         if self._backbone is None:  # a model of static word vectors neither pads nor cuts
             return self._embed(sentences), np.zeros(len(sentences), bool)
         counts, limit = self._token_counts(sentences), self._model.max_seq_length
-        tokens = _CPU_TOKENS_PER_THREAD * torch.get_num_threads() if self._on_cpu else _GPU_TOKENS
-        batches = list(_batches(np.minimum(counts, limit), tokens))
-        vectors = np.concatenate([self._embed([sentences[row] for row in rows]) for rows in batches])
-        return vectors[np.argsort(np.concatenate(batches))], counts > limit
+        return by_equal_length(self._embed, sentences, np.minimum(counts, limit), self._on_cpu), counts > limit

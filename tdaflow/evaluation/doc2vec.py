@@ -8,8 +8,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from tdaflow.corpus.words import WORD
+
 DIMENSIONS = 200
-_WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|\w+(?:['’]\w+)*")  # Chinese and Japanese go by character
+_WORD = re.compile(WORD)
 _GENSIM_MOST_WORDS = 10_000  # it ignores the rest of a longer document
 _MIN_COUNT, _SMALLEST_VOCABULARY = 5, 100
 

@@ -9,11 +9,15 @@ from typing import Any
 import numpy as np
 
 from flowcore.statistics import roc_auc
-from tdaflow.corpus.labels import MISSING, Label
+from tdaflow.corpus.labels import MISSING, Label, by_known_documents
 from tdaflow.evaluation.classifiers import CLASSIFIERS
+from tdaflow.evaluation.descriptions import Descriptions
 from tdaflow.evaluation.folds import assign_folds
+from tdaflow.evaluation.predictor.model import Predictor
 
 Grid = dict[str, list[Any]]
+EVERYTHING = "all"
+"""The predictor's feature set."""
 _CERTAIN = 1e6
 
 
@@ -24,12 +28,6 @@ class Score:
     auc: float
     documents: int
     settings: dict[str, Any]
-
-
-def _targets(label: Label) -> np.ndarray:
-    """One yes-or-no target for two classes, and one against the rest for each of several."""
-    classes = np.arange(len(label.classes))
-    return label.codes[:, None] == (classes[1:] if len(classes) == 2 else classes)
 
 
 def _predictions(decisions: np.ndarray) -> np.ndarray:
@@ -55,7 +53,7 @@ class Search:
         self, table: np.ndarray, labels: Sequence[Label], train: np.ndarray, test: np.ndarray, grid: Grid
     ) -> list[np.ndarray]:
         """For each label, decision values of shape (settings, test rows, targets)."""
-        targets = [_targets(label)[train] for label in labels]
+        targets = [label.targets()[train] for label in labels]
         joined = np.hstack(targets)
         settings = int(np.prod([len(axis) for axis in grid.values()]))
         # A target with one answer in training can only be given that answer.
@@ -90,17 +88,29 @@ class Search:
             refitted = self._decisions(table, alike, train, test, {name: [value] for name, value in settings.items()})
             for label, (decisions,) in zip(alike, refitted, strict=True):
                 accuracy = float(np.mean(_predictions(decisions) == label.codes[test]))
-                yield Score(label.name, accuracy, _auc(_targets(label)[test], decisions), len(test), settings)
+                yield Score(label.name, accuracy, _auc(label.targets()[test], decisions), len(test), settings)
 
     def score(self, table: np.ndarray, labels: Sequence[Label], is_test: np.ndarray, groups: np.ndarray) -> list[Score]:
         """A score for each label that has documents on both sides of the split."""
-        by_documents = defaultdict(list)
-        for label in labels:
-            by_documents[(label.codes != MISSING).tobytes()].append(label)
         scores: list[Score] = []
-        for batch in by_documents.values():
+        for batch in by_known_documents(labels):
             known = batch[0].codes != MISSING
             train, test = np.flatnonzero(known & ~is_test), np.flatnonzero(known & is_test)
             if len(train) and len(test):
                 scores += self._score_batch(table, batch, train, test, groups)
         return scores
+
+
+def predictor_scores(
+    predictor: Predictor, known: Descriptions, labels: Sequence[Label], test: np.ndarray
+) -> list[Score]:
+    """Each score's settings are the blocks' weights."""
+    chances, scores = predictor.probabilities(known, test) if len(test) else {}, []
+    for label in labels:
+        if label.name in chances and (has := label.codes[test] != MISSING).any():
+            given, targets = chances[label.name][has], label.targets()[test[has]]
+            accuracy = float(np.mean(given.argmax(axis=1) == label.codes[test[has]]))
+            weights = zip(predictor.similarities, predictor.heads[label.name].weights.tolist(), strict=True)
+            auc = _auc(targets, given[:, -targets.shape[1] :])
+            scores.append(Score(label.name, accuracy, auc, len(given), {name: round(one, 3) for name, one in weights}))
+    return scores

@@ -56,7 +56,4 @@ class Baseline:
                     ray.get(epoch)
                     bar.update()
             self._task = None
-        (table,) = self._shards.tables(self._keys)
-        row_of = {key: row for row, key in enumerate(table["key"].to_pylist())}
-        vectors = table["vector"].combine_chunks().flatten().to_numpy().reshape(-1, DIMENSIONS)
-        return vectors[[row_of[key] for key in keys]]
+        return self._shards.in_order(keys)["vector"].combine_chunks().flatten().to_numpy().reshape(-1, DIMENSIONS)

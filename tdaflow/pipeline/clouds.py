@@ -6,18 +6,20 @@ from functools import lru_cache, partial
 import numpy as np
 import pyarrow as pa
 
-from flowcore.errors import UserError
-from flowcore.mapping import map_jobs
+from flowcore.isolation import RETRIES, Isolated
 from flowcore.progress import progress_bar
-from flowcore.ray_session import cluster_size
+from flowcore.ray_session import check_demand, cluster_size
 from flowcore.run_folder import RunFolder
-from flowcore.shards import Shards
+from flowcore.stages import map_stage
+from tdaflow.corpus.documents import Document
+from tdaflow.corpus.records import CloudSource
 from tdaflow.encoders.base import Encoder, EncoderSource
 
 Texts = dict[str, list[str]]
 """Documents' sentences by their keys."""
 
 _FEWEST_SENTENCES, _MOST_SENTENCES = 400, 4000
+_GIVEN_POINTS_PER_SHARD = 20_000
 
 
 @lru_cache(maxsize=1)
@@ -28,18 +30,24 @@ def _loaded(source: EncoderSource, device: str) -> Encoder:
     return source.load(device)
 
 
-def _embed(source: EncoderSource, device: str, shards: Shards, texts: Texts) -> int:
-    sentences = [sentence for text in texts.values() for sentence in text]
-    vectors, cut = _loaded(source, device).encode_and_flag(sentences)
-    offsets = np.cumsum([0, *map(len, texts.values())])
-    rows = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
-    clouds = pa.ListArray.from_arrays(offsets, rows)
-    shards.write(pa.table({"key": list(texts), "cloud": clouds, "cut": np.add.reduceat(cut.astype(int), offsets[:-1])}))
-    return len(sentences)
+def _cloud_table(sizes: dict[str, int], vectors: np.ndarray, cut: np.ndarray) -> pa.Table:
+    offsets = np.cumsum([0, *sizes.values()])
+    clouds = pa.ListArray.from_arrays(offsets, pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1]))
+    return pa.table({"key": list(sizes), "cloud": clouds, "cut": np.add.reduceat(cut.astype(int), offsets[:-1])})
 
 
 def read_cloud(cell: pa.ListScalar) -> np.ndarray:
     return cell.values.flatten().to_numpy().reshape(len(cell), -1)
+
+
+def _encoded(encoder: Encoder, texts: Texts) -> pa.Table:
+    vectors, cut = encoder.encode_and_flag([sentence for text in texts.values() for sentence in text])
+    return _cloud_table({key: len(text) for key, text in texts.items()}, vectors, cut)
+
+
+def _embed(source: EncoderSource, device: str, clouds: Isolated, texts: Texts) -> int:
+    clouds.do(partial(_encoded, _loaded(source, device)), texts)
+    return sum(map(len, texts.values()))
 
 
 def _jobs(texts: Texts, workers: int) -> Iterator[Texts]:
@@ -55,20 +63,41 @@ def _jobs(texts: Texts, workers: int) -> Iterator[Texts]:
             job, size, left = {}, 0, left - size
 
 
-def embed_texts(run: RunFolder, name: str, source: EncoderSource, texts: Texts, gpus: int | None) -> Shards:
-    """Make sure that the returned shards hold a cloud for each text."""
-    shards = run.shards("clouds", source.fingerprint)
-    missing = {key: texts[key] for key in shards.missing(texts)}
+def embed_documents(
+    run: RunFolder, name: str, source: EncoderSource, documents: dict[str, Document], gpus: int | None
+) -> Isolated:
+    """Make sure that each document has a cloud, or a reason for having none."""
+    clouds = Isolated(run.shards("clouds", source.fingerprint), run.marks)
+    missing = {key: documents[key].sentences for key in clouds.missing(documents)}
+    run.count(embedded=len(missing))
+    if missing:
+        run.start_ray()
+        check_demand("GPU", gpus or 0, "--gpus")
+        gpus = cluster_size("GPU") if gpus is None else gpus
+        work = partial(_embed, source, "cuda" if gpus else "cpu", clouds)
+        jobs, total = list(_jobs(missing, gpus or max(cluster_size("CPU"), 1))), sum(map(len, missing.values()))
+        map_stage(run, f"embed ({name})", work, jobs, total, "sentences", gpus=gpus, retries=RETRIES)
+    return clouds
+
+
+def store_given(run: RunFolder, source: CloudSource, documents: dict[str, Document]) -> Isolated:
+    """Copy the corpus's own vectors into the run, a few documents at a time, so that workers can read them."""
+    clouds = Isolated(run.shards("clouds", "given"), run.marks)
+    missing = {documents[key].id: documents[key] for key in clouds.missing(documents)}
     run.count(embedded=len(missing))
     if not missing:
-        return shards
-    run.start_ray()
-    available = cluster_size("GPU")
-    if gpus is not None and gpus > available:
-        raise UserError(f"--gpus is {gpus}, but the cluster has {available}; lower it or leave it out")
-    gpus = available if gpus is None else gpus
-    jobs = list(_jobs(missing, gpus or max(cluster_size("CPU"), 1)))
-    with progress_bar(f"embed ({name})", sum(map(len, missing.values())), "sentences") as bar:
-        for sentences in map_jobs(partial(_embed, source, "cuda" if gpus else "cpu", shards), jobs, gpus):
-            bar.update(sentences)
-    return shards
+        return clouds
+    held: dict[str, np.ndarray] = {}
+    with run.stage("read vectors"), progress_bar("read vectors", len(missing), "documents") as bar:
+        for done, (name, cloud) in enumerate(
+            source.clouds({name: len(one.sentences) for name, one in missing.items()}), 1
+        ):
+            held[missing[name].key] = cloud
+            if done == len(missing) or sum(map(len, held.values())) >= _GIVEN_POINTS_PER_SHARD:
+                vectors = np.concatenate(list(held.values()))
+                clouds.results.write(
+                    _cloud_table({key: len(one) for key, one in held.items()}, vectors, np.zeros(len(vectors)))
+                )
+                bar.update(len(held))
+                held = {}
+    return clouds

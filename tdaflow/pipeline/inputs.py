@@ -9,8 +9,7 @@ from flowcore.errors import UserError, shown
 from tdaflow.corpus.documents import Document, as_document
 from tdaflow.corpus.labels import MISSING, Label, is_blank, label_columns, read_label
 from tdaflow.corpus.reading import read_corpus
-from tdaflow.corpus.records import Corpus, required_column
-from tdaflow.evaluation.classifiers.svm import MOST_DOCUMENTS
+from tdaflow.corpus.records import Corpus
 from tdaflow.evaluation.folds import assign_folds, linked_groups
 from tdaflow.settings import FeatureSettings, StudySettings
 from tdaflow.topology.persistence import check_size
@@ -29,17 +28,20 @@ def usable(documents: list[Document], source: str) -> list[Document]:
     if used := [document for document in documents if not document.skipped]:
         return used
     reasons = ", ".join(f"{reason}: {count}" for reason, count in Counter(d.skipped for d in documents).most_common(4))
-    raise UserError(f"{source}: no document can be used ({reasons}); check --text-column and --min-sentences")
+    raise UserError(f"{source}: no document can be used ({reasons}); check --text-column, --min-sentences and --sample")
 
 
 def read_documents(settings: FeatureSettings) -> tuple[Corpus, list[Document]]:
     ratings_per = settings.ratings_per if isinstance(settings, StudySettings) else "views"
-    corpus = read_corpus(settings.corpus, settings.text_column, settings.id_column, ratings_per)
+    corpus = read_corpus(settings.corpus, settings.text_column, settings.id_column, ratings_per, settings.vector_column)
     records = corpus.records[: settings.limit]
-    documents = [as_document(record, settings.min_sentences, corpus.title_column) for record in records]
+    fewest = max(settings.min_sentences, settings.sample or 0)
+    documents = [as_document(record, fewest, corpus.title_column) for record in records]
     longest = max(usable(documents, corpus.source), key=lambda document: len(document.sentences))
     what = f"{corpus.source}: the cloud of sentences of document {shown(longest.id)}"
-    check_size(len(longest.sentences), settings.maxdim, settings.max_sentences, what, "--max-sentences")
+    check_size(
+        settings.sample or len(longest.sentences), settings.top_degree, settings.max_sentences, what, "--max-sentences"
+    )
     return corpus, documents
 
 
@@ -50,17 +52,12 @@ def plan_task(corpus: Corpus, documents: list[Document], settings: StudySettings
         if not document.skipped and all(is_blank(document.fields.get(column, "")) for column in columns):
             document.skipped = "no label"
     used = usable(documents, corpus.source)
-    if "svm" in settings.classifier and len(used) > MOST_DOCUMENTS:
-        raise UserError(
-            f"{corpus.source}: an SVM on {len(used):,} documents needs {4 * len(used) ** 2 / 2**30:.1f} GiB a worker "
-            f"(the limit is {MOST_DOCUMENTS:,}); use --classifier logistic --classifier mlp, or --limit"
-        )
     labels = [read_label(used, column, rule, corpus.source) for column, rule in columns.items()]
 
     # Copies of one text share a fold, or they would be tested on after being trained on.
     namings = [[document.key for document in used]]
     if settings.group:
-        column = required_column(settings.group, corpus.columns, corpus.source, "--group")
+        column = corpus.column(settings.group, "--group")
         namings.append([document.fields.get(column, "").strip().casefold() for document in used])
     groups = linked_groups(*namings)
     units = "groups" if settings.group else "distinct documents"

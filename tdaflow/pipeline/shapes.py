@@ -1,59 +1,91 @@
-"""Clouds to persistence diagrams, with Ray Data."""
+"""Documents to clouds to diagrams and loops, with Ray Data."""
 
+from collections.abc import Callable
 from functools import partial
 
-import numpy as np
 import pyarrow as pa
 
 from flowcore.errors import UserError
-from flowcore.mapping import map_jobs
-from flowcore.progress import progress_bar
+from flowcore.isolation import RETRIES, Isolated
 from flowcore.run_folder import RunFolder
 from flowcore.shards import Shards
+from flowcore.stages import map_stage
+from tdaflow.corpus.documents import Document
+from tdaflow.corpus.records import Corpus
+from tdaflow.encoders import find_encoder
 from tdaflow.encoders.base import EncoderSource
-from tdaflow.pipeline.clouds import Texts, embed_texts, read_cloud
-from tdaflow.report.findings import Shape
+from tdaflow.pipeline.clouds import embed_documents, read_cloud, store_given
+from tdaflow.pipeline.inputs import usable
+from tdaflow.report.findings import Findings
 from tdaflow.settings import FeatureSettings
-from tdaflow.topology.persistence import diagrams
+from tdaflow.topology.shapes import SCHEMA, Method, Shapes
 
-# One flat list of births and deaths for each degree.
-_DIAGRAMS = pa.list_(pa.list_(pa.float64()))
+GIVEN = "vectors"
+Encoders = dict[str, EncoderSource | None]
+"""By name. A corpus's own vectors go by `GIVEN`, and have no source."""
 
 
-def _compute(clouds: Shards, shards: Shards, settings: FeatureSettings, job: tuple[str, list[str]]) -> int:
+def find_encoders(corpus: Corpus, settings: FeatureSettings) -> Encoders:
+    if corpus.vectors is None:
+        return {name: find_encoder(name) for name in settings.encoder}
+    if settings.encoder != FeatureSettings.model_fields["encoder"].default:
+        raise UserError(f"{corpus.source}: has its own vectors, so there is nothing to embed; leave out --encoder")
+    return {GIVEN: None}
+
+
+def fingerprint(source: EncoderSource | None) -> str:
+    return source.fingerprint if source else GIVEN
+
+
+def _described(method: Method, rows: dict[str, tuple[pa.ListScalar, int]]) -> pa.Table:
+    found = [method.describe(key, read_cloud(cloud)) | {"cut": cut} for key, (cloud, cut) in rows.items()]
+    return pa.Table.from_pylist(found, SCHEMA)
+
+
+def _compute(clouds: Shards, shapes: Isolated, method: Method, job: tuple[str, list[str]]) -> int:
     table = clouds.read(*job)
-    found, problems = [], []
-    for cell in table["cloud"]:
-        try:
-            bars, problem = diagrams(read_cloud(cell), settings.metric, settings.maxdim, len(cell)), ""
-        except UserError as error:
-            bars, problem = [], str(error).partition(";")[0]
-        found.append([degree.ravel() for degree in bars])
-        problems.append(problem)
-    shards.write(
-        pa.table(
-            {"key": table["key"], "cut": table["cut"], "diagrams": pa.array(found, _DIAGRAMS), "problem": problems}
-        )
-    )
+    rows = zip(table["cloud"], table["cut"].to_pylist(), strict=True)
+    shapes.do(partial(_described, method), dict(zip(table["key"].to_pylist(), rows, strict=True)))
     return len(table)
 
 
-def find_shapes(
-    run: RunFolder, name: str, source: EncoderSource, texts: Texts, settings: FeatureSettings
-) -> dict[str, Shape]:
-    """Each text's diagrams under one encoder, by key."""
-    shards = run.shards("diagrams", source.fingerprint, settings.metric, settings.maxdim)
-    missing = shards.missing(texts)
-    with run.stage("embed"):
-        clouds = embed_texts(run, name, source, {key: texts[key] for key in missing}, settings.gpus)
-    with run.stage("diagrams"):
-        if missing:
-            run.start_ray()
-            with progress_bar(f"diagrams ({name})", len(missing), "documents") as bar:
-                for done in map_jobs(partial(_compute, clouds, shards, settings), list(clouds.locate(missing).items())):
-                    bar.update(done)
-        return {
-            row["key"]: Shape([np.reshape(bars, (-1, 2)) for bars in row["diagrams"]], row["cut"], row["problem"])
-            for table in shards.tables(texts)
-            for row in table.to_pylist()
-        }
+def _find_shapes(
+    run: RunFolder,
+    name: str,
+    shapes: Isolated,
+    method: Method,
+    documents: dict[str, Document],
+    clouds_of: Callable[[dict[str, Document]], Isolated],
+) -> dict[str, str]:
+    """Make sure that each document has a row. Returns the reasons of those that cannot."""
+    missing = shapes.missing(documents)
+    clouds = clouds_of({key: documents[key] for key in missing})
+    jobs = list(clouds.results.locate(missing).items())
+    work, total = partial(_compute, clouds.results, shapes, method), sum(len(keys) for _, keys in jobs)
+    map_stage(run, f"diagrams ({name})", work, jobs, total, "documents", retries=RETRIES)
+    return clouds.reasons(missing) | shapes.reasons(documents)
+
+
+def describe(
+    run: RunFolder, corpus: Corpus, documents: list[Document], encoders: Encoders, settings: FeatureSettings
+) -> Findings:
+    """Find every document's shape. One that fails under any encoder or metric is skipped under all."""
+    by_key = {document.key: document for document in documents if not document.skipped}
+    stores = {}
+    for name, source in encoders.items():
+        if source:
+            clouds_of = partial(embed_documents, run, name, source, gpus=settings.gpus)
+        elif corpus.vectors:
+            clouds_of = partial(store_given, run, corpus.vectors)
+        for metric in settings.metric:
+            method = Method(
+                metric, settings.top_degree, settings.loops, settings.sample, settings.seed if settings.sample else 0
+            )
+            shards = stores[name, metric] = run.shards("shapes", fingerprint(source), method)
+            reasons = _find_shapes(run, name, Isolated(shards, run.marks), method, by_key, clouds_of)
+            for document in documents:
+                if not document.skipped and document.key in reasons:
+                    document.skipped = f"{name}: {reasons[document.key]}"
+    keys = [document.key for document in usable(documents, corpus.source)]
+    shapes = {kind: Shapes(shards.in_order(keys)) for kind, shards in stores.items()}
+    return Findings(corpus.source, len(corpus.records), documents, shapes, settings, corpus.vectors is not None)

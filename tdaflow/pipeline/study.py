@@ -2,90 +2,50 @@
 
 import time
 from contextlib import closing
-from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-import pandas as pd
-import pyarrow as pa
-
+from flowcore.errors import UserError
 from flowcore.location import PathLike
-from flowcore.run_folder import REPORT, RunFolder, open_run
+from flowcore.run_folder import REPORT, open_run
 from tdaflow.corpus.documents import Document
-from tdaflow.corpus.records import Corpus
-from tdaflow.encoders import find_encoder
-from tdaflow.encoders.base import EncoderSource
-from tdaflow.evaluation.feature_sets import Descriptions
+from tdaflow.evaluation.comparison import label_gains
+from tdaflow.evaluation.feature_sets import FeatureTables
+from tdaflow.evaluation.scoring import EVERYTHING
 from tdaflow.pipeline.baseline import Baseline
-from tdaflow.pipeline.clouds import Texts
 from tdaflow.pipeline.grid import score_grid
-from tdaflow.pipeline.inputs import plan_task, read_documents, usable
-from tdaflow.pipeline.shapes import find_shapes
-from tdaflow.pipeline.tables import FEATURE_FILES, STUDY_FILES, documents_table, write_features, write_labels
-from tdaflow.report.answer import accounting, answer
-from tdaflow.report.findings import Findings
+from tdaflow.pipeline.inputs import plan_task, read_documents
+from tdaflow.pipeline.outcome import Study, finish
+from tdaflow.pipeline.prediction import PREDICTOR, recipe_for
+from tdaflow.pipeline.shapes import describe, find_encoders
+from tdaflow.pipeline.tables import FEATURE_FILES, STUDY_FILES, write_features, write_labels
+from tdaflow.pipeline.words import word_blocks
 from tdaflow.report.page import features_page, study_page
 from tdaflow.settings import FeatureSettings, StudySettings
-
-
-@dataclass(frozen=True, repr=False)
-class Study:
-    """A finished run. Printing it gives the command's summary."""
-
-    out: str
-    report: str
-    documents: pd.DataFrame
-    scores: pd.DataFrame | None
-    summary: str
-
-    def __repr__(self) -> str:
-        return self.summary
-
-
-def _texts(documents: list[Document]) -> Texts:
-    return {document.key: document.sentences for document in documents if not document.skipped}
-
-
-def _describe(
-    folder: RunFolder,
-    corpus: Corpus,
-    documents: list[Document],
-    encoders: dict[str, EncoderSource],
-    settings: FeatureSettings,
-) -> Findings:
-    """Find every document's shape. One that fails under any encoder is skipped under all."""
-    texts = _texts(documents)
-    shapes = {name: find_shapes(folder, name, source, texts, settings) for name, source in encoders.items()}
-    for name, by_key in shapes.items():
-        for document in documents:
-            if not document.skipped and (problem := by_key[document.key].problem):
-                document.skipped = f"{name}: {problem}"
-    used = usable(documents, corpus.source)
-    in_order = {name: [by_key[document.key] for document in used] for name, by_key in shapes.items()}
-    return Findings(corpus.source, len(corpus.records), documents, in_order, settings)
-
-
-def _outcome(folder: RunFolder, findings: Findings, scores: pd.DataFrame | None, lines: list[str]) -> Study:
-    report = str(folder.folder / REPORT)
-    summary = "\n".join([*lines, *accounting(findings), f"Report: {report}"])
-    return Study(str(folder.folder), report, documents_table(findings).to_pandas(), scores, summary)
 
 
 def features(
     corpus: PathLike | None = None, out: PathLike | None = None, *, config: PathLike | None = None, **options: Any
 ) -> Study:
-    """Write each document's persistence diagrams and image. `options` are those of `tdaflow features`."""
+    """Write each document's persistence diagrams, loops and image. `options` are those of `tdaflow features`."""
     start = time.perf_counter()
     settings = FeatureSettings.load(config, corpus=corpus, out=out, **options)
     source, documents = read_documents(settings)
-    encoders = {name: find_encoder(name) for name in settings.encoder}
+    encoders = find_encoders(source, settings)
     with open_run(settings.out, "tdaflow features", settings, [REPORT, *FEATURE_FILES]) as folder:
         folder.seconds["read and split"] = time.perf_counter() - start
-        findings = _describe(folder, source, documents, encoders, settings)
+        findings = describe(folder, source, documents, encoders, settings)
         with folder.stage("images and tables"):
             write_features(folder, findings)
-        folder.write_report(features_page(findings, folder.seconds))
-    return _outcome(folder, findings, None, [])
+        return finish(folder, features_page(findings, folder.seconds), findings)
+
+
+def _with_baseline(settings: StudySettings, documents: list[Document]) -> tuple[StudySettings, bool]:
+    """The settings with their baseline filled in, and whether there are texts."""
+    has_text = any(document.text for document in documents)
+    if not has_text and (needy := set(settings.baseline) - {"embedding"}):
+        raise UserError(f"--baseline {min(needy)} needs texts, and the corpus has only vectors; use embedding")
+    default = ["doc2vec" if has_text else "embedding"]
+    return settings.model_copy(update={"baseline": settings.baseline or default}), has_text
 
 
 def run(
@@ -98,22 +58,32 @@ def run(
     start = time.perf_counter()
     settings = StudySettings.load(config, corpus=corpus, out=out, **options)
     source, documents = read_documents(settings)
+    settings, has_text = _with_baseline(settings, documents)
     plan_task(source, documents, settings)  # a mistake in the labels should not wait for the embeddings
-    encoders = {name: find_encoder(name) for name in settings.encoder}
-    with open_run(settings.out, "tdaflow run", settings, [REPORT, *FEATURE_FILES, *STUDY_FILES]) as folder:
+    encoders = find_encoders(source, settings)
+    with open_run(settings.out, "tdaflow run", settings, [REPORT, PREDICTOR, *FEATURE_FILES, *STUDY_FILES]) as folder:
         folder.seconds["read and split"] = time.perf_counter() - start
-        with closing(Baseline(folder, _texts(documents), settings.doc2vec_epochs, settings.seed)) as baseline:
-            findings = _describe(folder, source, documents, encoders, settings)
-            with folder.stage("doc2vec, after embedding"):
-                words = baseline.vectors([document.key for document in findings.used])
+        wanted = documents if "doc2vec" in settings.baseline else []
+        texts = {document.key: document.sentences for document in wanted if not document.skipped}
+        with closing(Baseline(folder, texts, settings.doc2vec_epochs, settings.seed)) as doc2vec:
+            findings = describe(folder, source, documents, encoders, settings)
+            blocks = word_blocks(folder, findings.used) if has_text else {}
+            if texts:
+                with folder.stage("doc2vec, after embedding"):
+                    blocks["doc2vec"] = doc2vec.vectors([document.key for document in findings.used])
         with folder.stage("classify"):
             task = plan_task(source, documents, settings)
-            lengths = np.array([len(document.sentences) for document in findings.used])
-            descriptions = Descriptions(words, lengths, findings.bars, settings.resolution, settings.sigma)
-            scores = score_grid(folder, descriptions, task, settings)
+            tables = FeatureTables(findings.descriptions(blocks), settings.baseline, settings.seed)
+            recipe = None if settings.no_predictor else recipe_for(settings, encoders)
+            scores, predictor = score_grid(folder, tables, findings.representations, task, settings, recipe)
         with folder.stage("images and tables"):
             write_features(folder, findings)
             write_labels(folder, findings, task)
-            folder.write_table("scores.parquet", pa.Table.from_pandas(scores, preserve_index=False))
-        folder.write_report(study_page(findings, task.labels, scores, settings, folder.seconds))
-    return _outcome(folder, findings, scores, answer(scores))
+            folder.write_table("scores.parquet", scores)
+            if len(compared := scores[scores["features"] != EVERYTHING]):
+                folder.write_table("gains.parquet", label_gains(compared))
+            if predictor:
+                folder.result(PREDICTOR).write_bytes(predictor)
+        return finish(
+            folder, study_page(findings, task.labels, scores, settings, folder.seconds), findings, scores=scores
+        )

@@ -6,42 +6,43 @@ from matplotlib.figure import Figure
 
 from flowcore.report.page import Picture
 from flowcore.report.plots import picture, short
-from tdaflow.evaluation.comparison import gain
+from flowcore.statistics import pearson
 from tdaflow.report.findings import Findings
 
 FEATURE_NAMES = {
-    "baseline": "doc2vec",
+    "baseline": "baseline",
     "topology": "+ topology",
+    "shuffled": "+ shuffled topology",
     "length": "+ length",
     "length+topology": "+ length + topology",
 }
 
 
-def per_label(scores: pd.DataFrame, commonest: dict[str, float], title: str) -> Picture:
+def per_label(scores: pd.DataFrame, gains: pd.DataFrame, commonest: dict[str, float]) -> Picture:
     """The paper's Figure 2, beside each label's gain over the control."""
-    labels, sets = list(commonest), list(scores["features"].unique())
-    compared = ("length+topology", "length") if "length" in sets else ("topology", "baseline")
+    labels, sets = list(gains["label"]), list(scores["features"].unique())
     accuracy = scores.pivot_table("accuracy", "label", "features").loc[labels]
-    gains = [gain(scores[scores["label"] == label], *compared) for label in labels]
     rows = np.arange(len(labels))
 
     def draw(figure: Figure) -> None:
         left, right = figure.subplots(1, 2, sharey=True, width_ratios=[3, 2])
         offsets = np.linspace(-0.24, 0.24, len(sets))
-        for features, offset, marker in zip(sets, offsets, "os^D", strict=False):
+        for features, offset, marker in zip(sets, offsets, "osx^D", strict=False):
             left.plot(accuracy[features], rows + offset, marker, markersize=4.5, label=FEATURE_NAMES[features])
-        left.plot(list(commonest.values()), rows, "|", color="grey", markersize=12, label="commonest class")
+        left.plot(
+            [commonest[label] for label in labels], rows, "|", color="grey", markersize=12, label="commonest class"
+        )
         left.set(xlabel="accuracy", yticks=rows, yticklabels=map(short, labels), ylim=(len(labels) - 0.5, -0.5))
-        margins = [100 * (one.high - one.mean) for one in gains]
-        right.errorbar([100 * one.mean for one in gains], rows, xerr=margins, fmt="o", color="#333", markersize=4)
+        margins = 100 * (gains["high"] - gains["gain"])
+        right.errorbar(100 * gains["gain"], rows, xerr=margins, fmt="o", color="#333", markersize=4)
         right.axvline(0, color="grey", linewidth=0.8)
-        right.set_xlabel(f"topology's gain over {'length' if 'length' in sets else 'doc2vec'}, in points")
+        right.set_xlabel(f"topology's gain over {'length' if 'length' in sets else 'the baseline'}, in points")
         for axes in (left, right):
             for row in rows[::2]:
                 axes.axhspan(row - 0.5, row + 0.5, color="#f2f4f7", zorder=0)
-        figure.legend(loc="outside upper center", ncols=5)
+        figure.legend(loc="outside upper center", ncols=6)
 
-    caption = f"{title}. The bars are 95% intervals for one label at a time: among many, one may miss zero by chance."
+    caption = "Means over classifiers and representations. The bars are 95% intervals for one label at a time."
     return picture(draw, caption, height=1.1 + 0.36 * len(labels))
 
 
@@ -49,7 +50,7 @@ def samples(findings: Findings, encoder: str) -> Picture:
     """Diagrams and images of four documents, from short to long."""
     by_length = np.argsort([len(document.sentences) for document in findings.used], kind="stable")
     rows = list(dict.fromkeys(by_length[(np.array([0.1, 0.4, 0.7, 0.95]) * len(by_length)).astype(int)].tolist()))
-    side, window = findings.settings.resolution, findings.window(encoder)
+    side, window = findings.settings.resolution[0], findings.windows[encoder]
     images = findings.images(encoder, rows).reshape(-1, side, side)
     extent = (window.lowest_birth, window.lowest_birth + window.side, 0, window.side)
 
@@ -57,7 +58,7 @@ def samples(findings: Findings, encoder: str) -> Picture:
         grid = figure.subplots(2, len(rows), squeeze=False, sharex="row", sharey="row")
         for (top, bottom), row, image in zip(grid.T, rows, images, strict=True):
             document = findings.used[row]
-            for degree, bars in enumerate(findings.shapes[encoder][row].diagrams):
+            for degree, bars in enumerate(findings.by_encoder[encoder].diagrams(row)):
                 top.plot(*bars[np.isfinite(bars[:, 1])].T, ".", markersize=4, alpha=0.7, label=f"H{degree}")
             top.axline((0, 0), slope=1, color="grey", linewidth=0.8)
             top.set(title=f"{short(document.title, 28)}\n{len(document.sentences):,} sentences", xlabel="birth")
@@ -73,13 +74,14 @@ def samples(findings: Findings, encoder: str) -> Picture:
 
 def loops_by_length(findings: Findings, encoder: str) -> Picture:
     lengths = np.array([len(document.sentences) for document in findings.used])
-    loops = np.array([len(shape.diagrams[1]) for shape in findings.shapes[encoder]])
+    loops = findings.by_encoder[encoder].stacked(1)[1]
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
         axes.plot(lengths, loops, ".", markersize=4, alpha=0.5, rasterized=len(loops) > 500)
         axes.set(xlabel="sentences", ylabel="loops")
 
-    varies = np.ptp(lengths) > 0 and np.ptp(loops) > 0
-    correlation = f": r = {np.corrcoef(lengths, loops)[0, 1]:.2f}" if varies else ""
-    return picture(draw, f"Each document's number of loops against its length{correlation}.", height=2.8, width=5.5)
+    correlation = "" if np.isnan(r := pearson(lengths, loops)) else f": r = {r:.2f}"
+    return picture(
+        draw, f"Each document's number of loops against its length, with {encoder}{correlation}.", height=2.8, width=5.5
+    )

@@ -1,5 +1,6 @@
 """The sections of a tdaflow report."""
 
+import json
 from collections.abc import Mapping
 
 import numpy as np
@@ -7,11 +8,14 @@ import pandas as pd
 
 from flowcore.report.page import Page, Section, Table, time_section
 from tdaflow.corpus.labels import MISSING, Label
-from tdaflow.evaluation.comparison import gain
+from tdaflow.evaluation.comparison import Gain, compared_sets, corrected_mean, gain, label_gains
+from tdaflow.evaluation.scoring import EVERYTHING
 from tdaflow.report import figures
-from tdaflow.report.answer import accounting, answer
+from tdaflow.report.answer import accounting, answer, baseline_name
 from tdaflow.report.findings import Findings
+from tdaflow.report.loops import loop_sections
 from tdaflow.settings import StudySettings
+from tdaflow.topology.vectorisers import Representation
 
 _CLASSIFIERS = {"svm": "SVM", "logistic": "Logistic regression", "mlp": "MLP"}
 _MOST_LISTED = 10
@@ -21,44 +25,74 @@ def _class_sizes(label: Label) -> np.ndarray:
     return np.bincount(label.codes[label.codes != MISSING], minlength=len(label.classes))
 
 
+def _interval(found: Gain, scale: float = 1, style: str = ".3f") -> str:
+    return f"{scale * found.mean:{style}} ({scale * found.low:{style}} to {scale * found.high:{style}})"
+
+
 def _accuracy_section(scores: pd.DataFrame, settings: StudySettings) -> Section:
-    sets = settings.feature_sets
-    control = "baseline" if settings.no_controls else "length"
+    sets, (features, control) = settings.feature_sets, compared_sets(scores)
+    axes = ["encoder", *(name for name in Representation._fields[1:] if scores[name].nunique() > 1), "classifier"]
     rows = []
-    for (encoder, classifier), part in scores.groupby(["encoder", "classifier"], sort=False):
+    for (*kind, classifier), part in scores.groupby(axes, sort=False, dropna=False):
         means = part.groupby("features")["accuracy"].mean()
-        difference = str(gain(part, sets[-1], control)).replace(" points", "").replace("95% interval ", "")
-        rows.append([encoder, _CLASSIFIERS[str(classifier)], *(f"{means[name]:.3f}" for name in sets), difference])
-    header = ["Encoder", "Classifier", *(figures.FEATURE_NAMES[name] for name in sets), f"Gain over {control}, points"]
-    caption = f"Mean accuracy over all labels and {settings.folds} folds (the paper's Table 1), with 95% intervals."
-    return Section("Accuracy", [Table(header, rows, caption, text_columns=2)])
-
-
-def _label_section(scores: pd.DataFrame, labels: list[Label], settings: StudySettings) -> Section:
-    commonest = {label.name: _class_sizes(label).max() / _class_sizes(label).sum() for label in labels}
-    classifier = settings.classifier[0]
-    shown = scores[scores["classifier"] == classifier]
-    plots = [
-        figures.per_label(part, commonest, f"{_CLASSIFIERS[classifier]}, with {encoder}")
-        for encoder, part in shown.groupby("encoder", sort=False)
+        names = ["" if pd.isna(value) else value for value in kind] + [_CLASSIFIERS[str(classifier)]]
+        rows.append(
+            [*names, *(f"{means[name]:.3f}" for name in sets), _interval(gain(part, features, control), 100, "+.1f")]
+        )
+    header = [
+        *map(str.capitalize, axes),
+        *(figures.FEATURE_NAMES[name] for name in sets),
+        f"Gain over {control}, points",
     ]
+    caption = f"Mean accuracy over all labels and {settings.folds} folds (the paper's Table 1), with 95% intervals."
+    return Section("Accuracy", [Table(header, rows, caption, text_columns=len(axes))])
+
+
+def _label_section(scores: pd.DataFrame, labels: list[Label]) -> Section:
+    gains, by_name = label_gains(scores), {label.name: label for label in labels}
+    commonest = {label.name: _class_sizes(label).max() / _class_sizes(label).sum() for label in labels}
     rows = [
         [
             label.name,
             "; ".join(f"{name} ({size:,})" for name, size in zip(label.classes, _class_sizes(label), strict=True)),
             f"{np.sum(label.codes == MISSING):,}",
+            f"{100 * row.gain:+.1f}",
+            *("< 0.001" if p < 0.001 else f"{p:.3f}" for p in (row.p, row.p_holm)),
         ]
-        for label in labels
+        for row in gains.itertuples()
+        for label in [by_name[row.label]]
     ]
-    return Section("By label", [*plots, Table(["Label", "Classes (documents)", "Missing"], rows, text_columns=2)])
+    header = ["Label", "Classes (documents)", "Missing", "Gain, points", "p", "p, adjusted"]
+    caption = "p allows for overlapping folds. The adjusted p, by Holm's method, also allows for the number of labels."
+    return Section(
+        "By label", [figures.per_label(scores, gains, commonest), Table(header, rows, caption, text_columns=2)]
+    )
+
+
+def _predictor_section(scores: pd.DataFrame) -> Section:
+    weights = pd.DataFrame(list(map(json.loads, scores["settings"])), scores.index)
+    rows = [
+        [
+            encoder,
+            _interval(corrected_mean(part.groupby("fold")["accuracy"].mean().to_numpy())),
+            f"{part['auc'].mean():.3f}",
+        ]
+        + [f"{weight:.2f}" for weight in weights.loc[part.index].mean()]
+        for encoder, part in scores.groupby("encoder", sort=False)
+    ]
+    caption = (
+        "Kernel ridge regression, on the same folds. The last columns are the mean weights that it gave its blocks. "
+        "`tdaflow predict` uses the first row's, fitted again on all documents."
+    )
+    return Section("The predictor", [Table(["Encoder", "Accuracy (95% interval)", "AUC", *weights], rows, caption)])
 
 
 def _shape_section(findings: Findings) -> Section:
     plots = (figures.samples, figures.loops_by_length)
-    return Section("Shapes", [plot(findings, encoder) for encoder in findings.shapes for plot in plots])
+    return Section("Shapes", [plot(findings, encoder) for encoder in findings.by_encoder for plot in plots])
 
 
-def _document_section(findings: Findings) -> Section:
+def document_section(findings: Findings) -> Section:
     skipped: dict[str, list[str]] = {}
     for document in findings.documents:
         if document.skipped:
@@ -79,16 +113,25 @@ def _method_section(settings: StudySettings) -> Section:
             "; ".join(f"{axis}: {', '.join(f'{v:g}' for v in values)}" for axis, values in grids[name].items()),
         ]
         for name in settings.classifier
+        if name in grids
     ]
     grouping = f" So do documents with the same {settings.group}." if settings.group else ""
+    fitted_once = (
+        " doc2vec has 200 dimensions. It is fitted once, on all texts and no labels, "
+        "so it has seen the words of the test documents but never their labels."
+    )
+    shape = ", ".join(
+        f"{name} {' or '.join(map(str, getattr(settings, name)))}"
+        for name in ("metric", "vectoriser", "resolution", "sigma")
+    )
     return Section(
         "Method",
         [
-            "The baseline is doc2vec with 200 dimensions. It is fitted once, on all texts and no labels, "
-            "so it has seen the words of the test documents but never their labels.",
-            f"Topology is a {settings.resolution} by {settings.resolution} persistence image of the loops among a "
-            f"document's sentences ({settings.metric} distance, sigma {settings.sigma:g}). Length is the logarithm of "
-            "the number of sentences. The images' range and all scaling are fitted on each fold's training documents.",
+            f"The baseline is {baseline_name(settings)}.{fitted_once if 'doc2vec' in settings.baseline else ''}",
+            f"Topology is the persistence in degree {' and '.join(map(str, settings.degree))} of "
+            f"{settings.sample or 'all'} of a document's sentences ({shape}). Length is the logarithm of the number of "
+            "sentences; beside it, topology is what a cubic in the length leaves unexplained. Shuffled topology is "
+            "another document's. All ranges and scaling are fitted on each fold's training documents.",
             f"All labels share {settings.folds} folds (seed {settings.seed}). Copies of a text share a fold.{grouping} "
             f"Each label's settings are chosen from the grid below by {settings.inner_folds}-fold cross-validation "
             "inside each training fold. Intervals allow for the overlap between training folds.",
@@ -99,22 +142,24 @@ def _method_section(settings: StudySettings) -> Section:
 
 def features_page(findings: Findings, seconds: Mapping[str, float]) -> Page:
     headline = [
-        f"With {encoder}, the {len(shapes):,} documents have {len(findings.bars[encoder].births):,} loops in all."
-        for encoder, shapes in findings.shapes.items()
+        f"With {encoder}, the {len(findings.used):,} documents have {len(shapes.bars(1).births):,} loops in all."
+        for encoder, shapes in findings.by_encoder.items()
     ]
-    sections = [_shape_section(findings), _document_section(findings), time_section(seconds)]
+    sections = [*loop_sections(findings), _shape_section(findings), document_section(findings), time_section(seconds)]
     return Page("The shapes of the texts", findings.source, headline, sections)
 
 
 def study_page(
     findings: Findings, labels: list[Label], scores: pd.DataFrame, settings: StudySettings, seconds: Mapping[str, float]
 ) -> Page:
+    predicted, compared = scores[scores["features"] == EVERYTHING], scores[scores["features"] != EVERYTHING]
     sections = [
-        _accuracy_section(scores, settings),
-        _label_section(scores, labels, settings),
+        *([_accuracy_section(compared, settings), _label_section(compared, labels)] if len(compared) else []),
+        *([_predictor_section(predicted)] if len(predicted) else []),
+        *loop_sections(findings),
         _shape_section(findings),
-        _document_section(findings),
+        document_section(findings),
         _method_section(settings),
         time_section(seconds),
     ]
-    return Page("Does shape add to words?", findings.source, answer(scores), sections)
+    return Page("Does shape add to words?", findings.source, answer(scores, findings, settings), sections)

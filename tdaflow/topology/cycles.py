@@ -68,10 +68,10 @@ def _birth_cycle(
     return np.array(path)
 
 
-def loops(X: ArrayLike, metric: str = "angular", max_points: int | None = None) -> list[Loop]:
+def loops(X: ArrayLike, metric: str = "angular", max_points: int | None = None, most: int | None = None) -> list[Loop]:
     """The bars of degree 1, longest first, each with the shortest cycle that its birth edge closes.
 
-    A birth cycle can also run round older loops, and so outlive its bar.
+    A birth cycle can also run round older loops, and so outlive its bar. `most` keeps only the longest.
 
     >>> sorted(loops([[0, 0], [0, 1], [1, 1], [1, 0]], metric="euclidean")[0].points)
     [0, 1, 2, 3]
@@ -89,6 +89,6 @@ def loops(X: ArrayLike, metric: str = "angular", max_points: int | None = None) 
         Loop(
             float(births[bar]), float(deaths[bar]), _birth_cycle(early, weights, *incident, pairs.births[bar]).tolist()
         )
-        for bar in np.argsort(births - deaths, kind="stable")
+        for bar in np.argsort(births - deaths, kind="stable")[:most]
         if deaths[bar] > births[bar]
     ]

@@ -1,6 +1,7 @@
-"""Diagrams and images as scikit-learn transformers."""
+"""Diagrams and their vectorisers as scikit-learn transformers."""
 
 from collections.abc import Iterable
+from numbers import Integral, Real
 from typing import Self
 
 import numpy as np
@@ -10,18 +11,13 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from flowcore.errors import UserError
-from tdaflow.topology.images import Bars, Window, persistence_images
+from tdaflow.topology.bars import Bars, Window
+from tdaflow.topology.curves import LAYERS, betti_curves, entropies, landscapes
+from tdaflow.topology.images import persistence_images
 from tdaflow.topology.persistence import diagrams
 
 
-class RipsPersistence(TransformerMixin, BaseEstimator):
-    """A list of clouds to a list of `(k, 2)` diagrams of one `degree`. See `diagrams` for the rest."""
-
-    def __init__(self, metric: str = "angular", degree: int = 1, max_points: int | None = None) -> None:
-        self.metric = metric
-        self.degree = degree
-        self.max_points = max_points
-
+class _Stateless(TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.requires_fit = False
@@ -29,6 +25,15 @@ class RipsPersistence(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Iterable[ArrayLike], y: object = None) -> Self:
         return self
+
+
+class RipsPersistence(_Stateless):
+    """A list of clouds to a list of `(k, 2)` diagrams of one `degree`. See `diagrams` for the rest."""
+
+    def __init__(self, metric: str = "angular", degree: int = 1, max_points: int | None = None) -> None:
+        self.metric = metric
+        self.degree = degree
+        self.max_points = max_points
 
     def transform(self, X: Iterable[ArrayLike]) -> list[np.ndarray]:
         found = []
@@ -40,7 +45,35 @@ class RipsPersistence(TransformerMixin, BaseEstimator):
         return found
 
 
-class PersistenceImage(TransformerMixin, BaseEstimator):
+class _Windowed(TransformerMixin, BaseEstimator):
+    """`fit` finds the range of the finite bars. Infinite bars are left out, and an empty diagram gives zeros."""
+
+    resolution: int
+
+    def _vectorise(self, bars: Bars) -> np.ndarray:
+        raise NotImplementedError
+
+    def _fit(self, bars: Bars) -> Self:
+        for name, value in self.get_params().items():
+            kind = Real if name == "sigma" else Integral
+            if not (isinstance(value, kind) and 0 < float(value) < np.inf):
+                raise UserError(f"{name} must be a positive {'' if kind is Real else 'whole '}number, not {value!r}")
+        self.window_ = Window.around(bars)
+        return self
+
+    def fit(self, X: Iterable[ArrayLike], y: object = None) -> Self:
+        return self._fit(Bars.of(X))
+
+    def transform(self, X: Iterable[ArrayLike]) -> np.ndarray:
+        check_is_fitted(self)
+        return self._vectorise(Bars.of(X))
+
+    def fit_transform(self, X: Iterable[ArrayLike], y: object = None) -> np.ndarray:
+        bars = Bars.of(X)
+        return self._fit(bars)._vectorise(bars)
+
+
+class PersistenceImage(_Windowed):
     """A list of diagrams to an `(n, resolution ** 2)` array. `sigma` is a standard deviation.
 
     `fit` chooses the smallest square that holds every finite bar, and keeps it as `birth_range_`,
@@ -51,15 +84,46 @@ class PersistenceImage(TransformerMixin, BaseEstimator):
         self.resolution = resolution
         self.sigma = sigma
 
-    def fit(self, X: Iterable[ArrayLike], y: object = None) -> Self:
-        if not (self.resolution >= 1 and 0 < self.sigma < np.inf):
-            raise UserError(f"resolution and sigma must be positive, not {self.resolution} and {self.sigma}")
-        self.window_ = window = Window.around(Bars.of(X))
+    def _fit(self, bars: Bars) -> Self:
+        window = super()._fit(bars).window_
         self.birth_range_ = (window.lowest_birth, window.lowest_birth + window.side)
         self.persistence_range_ = (0.0, window.side)
         self.pixel_size_ = window.side / self.resolution
         return self
 
+    def _vectorise(self, bars: Bars) -> np.ndarray:
+        return persistence_images(bars, self.window_, self.resolution, self.sigma)
+
+
+class _Curve(_Windowed):
+    @property
+    def grid_(self) -> np.ndarray:
+        return self.window_.grid(self.resolution)
+
+
+class PersistenceLandscape(_Curve):
+    """A list of diagrams to an `(n, layers * resolution)` array: the first landscapes, at the points of `grid_`."""
+
+    def __init__(self, resolution: int = 30, layers: int = LAYERS) -> None:
+        self.resolution = resolution
+        self.layers = layers
+
+    def _vectorise(self, bars: Bars) -> np.ndarray:
+        return landscapes(bars, self.window_, self.resolution, self.layers)
+
+
+class BettiCurve(_Curve):
+    """A list of diagrams to an `(n, resolution)` array: how many finite bars are alive at the points of `grid_`."""
+
+    def __init__(self, resolution: int = 30) -> None:
+        self.resolution = resolution
+
+    def _vectorise(self, bars: Bars) -> np.ndarray:
+        return betti_curves(bars, self.window_, self.resolution)
+
+
+class PersistenceEntropy(_Stateless):
+    """A list of diagrams to an `(n, 1)` array: the entropy of the finite bars' lengths, or 0 if there are none."""
+
     def transform(self, X: Iterable[ArrayLike]) -> np.ndarray:
-        check_is_fitted(self)
-        return persistence_images(Bars.of(X), self.window_, self.resolution, self.sigma)
+        return entropies(Bars.of(X))

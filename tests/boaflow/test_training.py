@@ -9,7 +9,8 @@ import torch
 from scipy import stats
 
 import boaflow
-from boaflow.training.batches import Batch, augmented, epoch_batches
+from boaflow.training.batches import Batch, epoch_batches
+from boaflow.training.objectives.paper import PaperObjective, augmented
 from boaflow.training.schedule import Schedule
 from boaflow.training.trainer import Trainer
 from flowcore.errors import UserError
@@ -46,29 +47,30 @@ def test_each_line_has_a_geometric_number_of_copies_and_one_cell_in_a_hundred_fl
 
 def test_an_epoch_has_every_context_once_and_flips_stop_when_labels_start(monkeypatch):
     groups = [labelled(11, 5, 5), labelled(3, 6, 4)]
-    seen = np.concatenate([batch.concepts for batch in epoch_batches(groups, 4, np.random.default_rng(0), False)])
+    seen = np.concatenate([batch.concepts for batch in epoch_batches(groups, [4, 4], np.random.default_rng(0))])
     assert sorted(seen) == sorted([*groups[0].concepts, *groups[1].concepts])
 
     blank = Batch(np.zeros((30, 10, 10), bool), np.ones((30, 10, 10)), np.full(30, 2))
     trainer, flipped = Trainer("paper", {}, Schedule(1, 1, 1e-3), 30, 0), []
-    monkeypatch.setattr(trainer, "step", lambda batch, random, time: flipped.append(batch.tables.any()) or 0)
+    monkeypatch.setattr(trainer, "step", lambda batch, time: flipped.append(batch.tables.any()) or 0)
     trainer.run_epoch([blank], [])
     trainer.run_epoch([blank], [])
     assert flipped == [True, False]
 
 
 def test_the_kl_term_is_annealed_and_the_heads_come_in_gradually():
-    schedule = Schedule(100, 100, 1)
-    assert [schedule.kl_weight(time) for time in (0, 25, 50, 199)] == [0, 5e-4, 1e-3, 1e-3]
-    assert [schedule.head_weight(time) for time in (99, 100, 110, 125, 199)] == [0, 0, 0.4, 1, 1]
+    weights = PaperObjective(Schedule(100, 100, 1)).weights
+    assert [weights(time)[1] for time in (0, 25, 50, 199)] == [0, 5e-4, 1e-3, 1e-3]
+    assert [weights(time)[2:3] for time in (99, 100, 110, 125, 199)] == [[], [0], [0.4], [1], [1]]
 
 
 @pytest.mark.parametrize(
     "device", ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
 )
-def test_a_restored_trainer_goes_on_as_if_it_had_never_stopped(device):
-    groups = [labelled(20, 6, 6), labelled(9, 4, 8)]
-    straight, resumed = (Trainer("paper", {}, Schedule(2, 2, 3e-3), 8, 0, device) for _ in range(2))
+@pytest.mark.parametrize("model", ["paper", "equivariant"])
+def test_a_restored_trainer_goes_on_as_if_it_had_never_stopped(model, device):
+    straight, resumed = (Trainer(model, {}, Schedule(2, 2, 3e-3), 8, 0, device) for _ in range(2))
+    groups = list(map(straight.objective.prepared, [labelled(20, 6, 6), labelled(9, 4, 8)]))
     straight.run_epoch(groups, groups)
     resumed.restore(straight.checkpoint())
     for trainer in [straight, resumed] * 3:
@@ -79,16 +81,26 @@ def test_a_restored_trainer_goes_on_as_if_it_had_never_stopped(device):
     assert straight.history[-1]["dev_reconstruction"] < straight.history[0]["dev_reconstruction"]
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+@pytest.mark.parametrize("model", ["paper", "equivariant"])
+def test_a_gpu_finds_the_processors_gradient(model):
+    trainers = [Trainer(model, {}, Schedule(2, 4, 1e-3), 7, 0, device) for device in ("cpu", "cuda")]
+    for trainer in trainers:
+        trainer.find_gradient(trainer.objective.prepared(labelled(7, 12, 9)), time=5)
+    on_cpu, on_gpu = (trainer.gradient.cpu() for trainer in trainers)
+    assert (on_cpu - on_gpu).norm() < 0.01 * on_cpu.norm()
+
+
 @pytest.mark.usefixtures("private_ray")
 def test_two_workers_give_one_workers_gradients_and_talk_on_loopback_only(tmp_path):
     batches = [labelled(7, 6, 8), labelled(1, 5, 5)]
 
     def gradients(*team):
-        trainer = Trainer("paper", {}, Schedule(2, 4, 1e-3), 7, 0, *team)
-        for batch in batches:
-            noise = np.random.default_rng(0).standard_normal((len(batch.tables), 1, 128), np.float32)
-            trainer.find_gradient(batch, noise, time=5)
-            yield trainer.gradient.numpy().copy()
+        for model in ("paper", "equivariant"):
+            trainer = Trainer(model, {}, Schedule(2, 4, 1e-3), 7, 0, *team)
+            for batch in map(trainer.objective.prepared, batches):
+                trainer.find_gradient(trainer.objective.varied(batch, np.random.default_rng(0), 5), time=5)
+                yield from trainer.gradient.tolist()
 
     def work(member):
         np.save(

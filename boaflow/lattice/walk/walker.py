@@ -118,6 +118,12 @@ class Walker:
                 self.finished = outcome == FINISHED
                 return
 
+    def run(self, most_concepts: float = np.inf, most_effort: float = np.inf) -> bool:
+        """Walk on until the end, and say so; or until past either limit."""
+        while not self.finished and self.found <= most_concepts and self.effort <= most_effort:
+            self.advance()
+        return self.finished
+
     def stop_listing(self) -> None:
         self._cursor["lists"] = self._cursor["lists_rows"] = False
 

@@ -11,6 +11,16 @@ import numpy as np
 
 from tdaflow.evaluation.classifiers.logistic import logistic
 from tdaflow.evaluation.classifiers.mlp import mlp
-from tdaflow.evaluation.classifiers.svm import svm
+from tdaflow.evaluation.classifiers.svm import MOST_DOCUMENTS, landmark_svm, svm
 
-CLASSIFIERS: dict[str, Callable[..., np.ndarray]] = {"svm": svm, "logistic": logistic, "mlp": mlp}
+CLASSIFIERS: dict[str, Callable[..., np.ndarray]] = {
+    "svm": svm,
+    "logistic": logistic,
+    "mlp": mlp,
+    "landmark svm": landmark_svm,
+}
+
+
+def fitting_classifier(name: str, documents: int) -> str:
+    """The classifier itself, or its stand-in if so many documents would not fit."""
+    return "landmark svm" if name == "svm" and documents > MOST_DOCUMENTS else name

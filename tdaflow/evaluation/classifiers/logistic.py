@@ -19,7 +19,7 @@ def _dot(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->j", left, right)
 
 
-def _principal_axes(centred: np.ndarray) -> np.ndarray:
+def principal_axes(centred: np.ndarray) -> np.ndarray:
     """Orthonormal axes that span the rows, from the smaller of the two Gram matrices."""
     wide = centred.shape[1] > centred.shape[0]
     precise = centred.astype(np.float64)
@@ -71,7 +71,7 @@ def _minimise(design: np.ndarray, targets: np.ndarray, penalty: np.ndarray) -> n
 
 def logistic(train: np.ndarray, targets: np.ndarray, test: np.ndarray, seed: int, c: Sequence[float]) -> np.ndarray:
     centre = train.mean(axis=0)
-    axes = _principal_axes(train - centre)
+    axes = principal_axes(train - centre)
     design = np.hstack([np.ones((len(train), 1), np.float32), (train - centre) @ axes])
     penalty = np.tile(np.repeat(1 / np.array(c, np.float32), targets.shape[1]), (design.shape[1], 1))
     penalty[0] = 0  # the intercept

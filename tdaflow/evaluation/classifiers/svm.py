@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from numba import njit
 
-MOST_DOCUMENTS = 20_000
+MOST_DOCUMENTS, LANDMARKS = 10_000, 1000
 _TOLERANCE = 1e-3  # libsvm's
 _FAR = np.float32(1e15)
 
@@ -71,7 +71,7 @@ def _solve(kernel: np.ndarray, signs: np.ndarray, cost: float, weights: np.ndarr
     return (residual[no_rise == 0].max() + residual[no_fall == 0].min()) / 2
 
 
-def _rbf(left: np.ndarray, right: np.ndarray, gamma: float) -> np.ndarray:
+def rbf(left: np.ndarray, right: np.ndarray, gamma: float) -> np.ndarray:
     kernel = left @ right.T
     kernel *= 2 * gamma
     kernel -= gamma * np.einsum("ij,ij->i", left, left)[:, None]
@@ -79,14 +79,18 @@ def _rbf(left: np.ndarray, right: np.ndarray, gamma: float) -> np.ndarray:
     return np.exp(np.minimum(kernel, 0, out=kernel), out=kernel)
 
 
+def _scale(train: np.ndarray) -> float:
+    return 1 / (train.shape[1] * float(train.var()) or 1) if train.size else 1
+
+
 def svm(
     train: np.ndarray, targets: np.ndarray, test: np.ndarray, seed: int, gamma: Sequence[float], c: Sequence[float]
 ) -> np.ndarray:
     """`gamma` is a multiple of scikit-learn's "scale"."""
-    scale = 1 / (train.shape[1] * float(train.var()) or 1)
+    scale = _scale(train)
     decisions = np.empty((len(gamma), len(c), len(test), targets.shape[1]))
     for g, multiple in enumerate(gamma):
-        kernel = _rbf(train, train, multiple * scale)
+        kernel = rbf(train, train, multiple * scale)
         np.fill_diagonal(kernel, 1)
         paths = np.empty((len(c), len(train), targets.shape[1]), np.float32)
         intercepts = np.empty((len(c), 1, targets.shape[1]))
@@ -101,5 +105,24 @@ def svm(
                 intercepts[k, 0, column] = _solve(kernel, signs, float(cost), weights, residual)
                 paths[k, :, column] = weights
         del kernel
-        decisions[g] = _rbf(test, train, multiple * scale) @ paths + intercepts
+        decisions[g] = rbf(test, train, multiple * scale) @ paths + intercepts
+    return decisions
+
+
+def landmark_svm(
+    train: np.ndarray, targets: np.ndarray, test: np.ndarray, seed: int, gamma: Sequence[float], c: Sequence[float]
+) -> np.ndarray:
+    """A least-squares SVM (Suykens and Vandewalle) on Nystrom's features, whose time and memory grow linearly."""
+    landmarks = train[np.random.default_rng(seed).permutation(len(train))[:LANDMARKS]]
+    signs = np.where(targets, 1, -1).astype(np.float32)
+    decisions, balance = np.empty((len(gamma), len(c), len(test), targets.shape[1])), signs.mean(axis=0)
+    for g, width in enumerate(np.multiply(gamma, _scale(train)).tolist()):
+        kernel, unseen, among = (rbf(rows, landmarks, width) for rows in (train, test, landmarks))
+        centre = kernel.mean(axis=0)
+        kernel -= centre
+        products, moments = (kernel.T @ kernel).astype(float), kernel.T @ (signs - balance)
+        jitter = 1e-6 * (1 + products.diagonal().mean()) * np.eye(len(among))  # repeated landmarks make it singular
+        for k, cost in enumerate(c):
+            weights = np.linalg.solve(products + among / cost + jitter, moments)
+            decisions[g, k] = (unseen - centre) @ weights + balance
     return decisions

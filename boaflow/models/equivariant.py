@@ -1,0 +1,141 @@
+"""A model to which the order of lines, their repeats and the table's size make no difference.
+
+A vector is `RANK` spectral coordinates, the logarithm of the support, and a learned role. The count and co-intent
+start from formulas that need no training, and the network corrects them.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from boaflow.contexts.context import Context
+from boaflow.lattice.expectation import log_expected_concepts
+from boaflow.lattice.standard_form import standard_form
+from boaflow.models.pairs import Comparison, Layer, PairPerceptron, Side, count_features
+from boaflow.models.reading import DIMENSIONS, Reading, in_strips
+from boaflow.models.spectrum import RANK, SUPPORT_POWER, spectral_coordinates
+
+_ROLES = DIMENSIONS - RANK - 1
+# The spectral coordinates decide which vectors lie close, so the others are kept small beside them.
+_SIDE_SCALE = 0.02
+_SHARPEST = 30
+
+
+def log_expectation(table: np.ndarray) -> float:
+    return log_expected_concepts(*table.shape, np.count_nonzero(table) / table.size)
+
+
+class States(NamedTuple):
+    """What the layers make of a batch."""
+
+    rows: Side
+    columns: Side
+    objects: Tensor
+    attributes: Tensor
+    log_expected: Tensor
+
+
+class Equivariant(nn.Module):
+    def __init__(self, hidden: int = 64, layers: int = 3, overlaps: int = 7) -> None:
+        super().__init__()
+        self.start = nn.Linear(15, hidden)
+        self.layers = nn.ModuleList(Layer(hidden, overlaps) for _ in range(layers))
+        self.norm, self.role, self.part = nn.LayerNorm(hidden), nn.Linear(hidden, _ROLES), nn.Linear(hidden, hidden)
+        self.summary = nn.Sequential(nn.Linear(2 * hidden + 1, 2 * hidden), nn.SiLU())
+        self.count_head = nn.Sequential(nn.Linear(2 * hidden, 2 * hidden), nn.SiLU(), nn.Linear(2 * hidden, 2))
+        self.co_intent_head = PairPerceptron(_ROLES, hidden, 2 * overlaps + 1, hidden, 1)
+        self.object_bias, self.attribute_bias = nn.Linear(_ROLES + 1, 2), nn.Linear(_ROLES + 1, 2, bias=False)
+        # Untrained, the model is close to its formulas.
+        for last in (self.count_head[-1], self.co_intent_head.out, self.object_bias, self.attribute_bias):
+            for values in last.parameters():
+                values.detach().mul_(0.1)
+
+    def _first_states(self, side: Side, log_expected: Tensor) -> Tensor:
+        crosses = side.mean(side.sizes)
+        counts = [side.sizes, side.length - side.sizes, side.length, 1 / side.shares[:, :1]]
+        extras = [crosses / side.length, (side.sizes + 1).log() - (crosses + 1).log(), log_expected[:, None, None] / 8]
+        counts, extras = (torch.cat([one.expand_as(side.sizes) for one in some], -1) for some in (counts, extras))
+        return self.start(torch.cat([count_features(counts), extras], -1))
+
+    def forward(self, tables: Tensor, shapes: Tensor, log_expected: Tensor) -> States:
+        """`shapes` has each table's height and width before it was padded."""
+        cells, (heights, widths) = tables.float(), shapes.float().T
+        rows, columns = Side.of(cells, heights, widths), Side.of(cells.mT, widths, heights)
+        objects, attributes = (self._first_states(side, log_expected) for side in (rows, columns))
+        for layer in self.layers:
+            objects, attributes = layer(rows, columns, objects, attributes), layer(columns, rows, attributes, objects)
+        return States(rows, columns, objects, attributes, log_expected)
+
+    def log_concepts(self, states: States) -> Tensor:
+        """The same for a table and its transpose, as the true count is."""
+        expected, summary = states.log_expected[:, None, None], 0
+        for side, lines in ((states.rows, states.objects), (states.columns, states.attributes)):
+            pools = [side.mean(lines), side.log_total(self.part(lines)) / 2, expected / 8]
+            summary = summary + self.summary(torch.cat(pools, -1))
+        shift, stretch = self.count_head(summary).chunk(2, -1)
+        return (shift + expected * (stretch / 8).exp()).flatten()
+
+    def _roles(self, states: States) -> Tensor:
+        return self.role(self.norm(states.attributes)).tanh()
+
+    def traits(self, states: States) -> tuple[Tensor, Tensor]:
+        """The coordinates that are not spectral. An object has the mean of its attributes'."""
+        attributes = _SIDE_SCALE * torch.cat([states.columns.sizes.clamp(min=1).log(), self._roles(states)], -1)
+        return states.rows.cells @ attributes / states.rows.sizes.clamp(min=1), attributes
+
+    def calibrated(self, products: Tensor, objects: Tensor, attributes: Tensor) -> Tensor:
+        """Logits from the spectral products. The two lines' traits set the threshold and how sure to be."""
+        own, other = self.object_bias(objects / _SIDE_SCALE), self.attribute_bias(attributes / _SIDE_SCALE)
+        shift, sureness = (own[..., k, None] + other[..., None, :, k] for k in range(2))
+        return _SHARPEST * sureness.sigmoid() * (products - 0.5 - shift.tanh() / 3)
+
+    def decoder(self, objects: Tensor, attributes: Tensor) -> Tensor:
+        supports = (attributes[:, RANK] / _SIDE_SCALE).clamp(max=20).exp()
+        products = objects[:, :RANK] @ attributes[:, :RANK].T * supports**SUPPORT_POWER
+        return self.calibrated(products, objects[:, RANK:], attributes[:, RANK:])
+
+    def comparison(self, states: States, partners: Tensor) -> Comparison:
+        return self.co_intent_head.against(states.columns, self._roles(states), self.norm(states.objects), partners)
+
+    @staticmethod
+    def co_intent(compare: Comparison, lines: slice = slice(None)) -> Tensor:
+        """The columns' own overlap, with its odds corrected: disjoint columns stay at 0 and equal ones at 1."""
+        corrections, both = compare(lines)
+        apart = compare.side.sizes[:, lines] + compare.partner_sizes.mT - 2 * both
+        together = 2 * both * corrections[..., 0].clamp(-20, 20).exp() + (apart == 0)
+        return together / (together + apart)
+
+    def read(self, context: Context) -> Reading:
+        table, row_of, column_of = standard_form(context)
+        width = table.shape[1]
+        states = self(
+            torch.from_numpy(table)[None], torch.tensor([table.shape]), torch.tensor([log_expectation(table)])
+        )
+
+        def vectors() -> tuple[Tensor, Tensor]:
+            objects, attributes = map(torch.from_numpy, spectral_coordinates(table))
+            attributes /= states.columns.sizes[0].clamp(min=1) ** SUPPORT_POWER
+            own, other = self.traits(states)
+            return torch.cat([objects, own[0]], 1)[row_of], torch.cat([attributes, other[0]], 1)[column_of]
+
+        def co_intent() -> Tensor:
+            blocks = []
+            for partners in torch.arange(width).split(max(2**22 // len(table), 1)):
+                compare = self.comparison(states, partners[None])
+                blocks.append(in_strips(lambda lines, of=compare: self.co_intent(of, lines)[0], width, len(partners)))
+            return torch.cat(blocks, 1)[column_of][:, column_of]
+
+        def concepts() -> Tensor:
+            # Each distinct line has a concept of its own, and each concept a subset of the shorter side.
+            return (
+                self.log_concepts(states)[0]
+                .double()
+                .clamp(max=min(table.shape) * math.log(2))
+                .exp()
+                .clamp(min=max(table.shape))
+            )
+
+        return Reading(vectors, co_intent, concepts)

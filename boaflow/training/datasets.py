@@ -1,0 +1,52 @@
+"""What each model is trained on unless it is given data, as the options of `boaflow generate`."""
+
+from typing import Any
+
+from boaflow.contexts.generators import GENERATORS
+
+_ALL = list(GENERATORS)
+# A few nearly full Dirichlet rows give a large context more concepts than anyone could use.
+_TAME = [name for name in GENERATORS if name != "dirichlet"]
+_MIXED: dict[str, tuple[int, list[str], list[float], list[str]]] = {
+    "paper": (20_000, ["5x5", "10x10", "10x20", "20x10", "20x20"], [0.3], ["independent"]),
+    "small": (
+        43_200,
+        ["4x6", "8x8", "12x7", "7x16", "14x14", "20x20", "30x12", "12x30", "26x26"],
+        [0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95],
+        _ALL,
+    ),
+    "dense": (3000, ["32x32", "44x24"], [0.6, 0.7, 0.8, 0.9, 0.95, 0.97], _ALL),
+    "medium": (
+        16_800,
+        ["40x40", "70x20", "20x70", "120x30", "100x50", "64x64"],
+        [0.03, 0.07, 0.12, 0.2, 0.3, 0.4, 0.5],
+        _TAME,
+    ),
+    "large": (
+        2016,
+        ["100x100", "160x60", "400x60", "60x300", "200x150", "1000x30"],
+        [0.01, 0.03, 0.06, 0.1, 0.14, 0.2, 0.27],
+        _TAME,
+    ),
+    "huge": (240, ["300x300", "500x500", "4000x100", "250x700"], [0.004, 0.01, 0.03, 0.08, 0.17], _TAME),
+    "independent": (
+        300,
+        ["100x100", "150x150", "220x220", "330x330", "500x500"],
+        [0.1, 0.2, 0.28, 0.3, 0.32],
+        ["independent"],
+    ),
+}
+_QUICK_SHARE, _QUICK_PARTS = 0.1, ("paper", "small", "medium")
+
+
+def default_data(model: str, preset: str, seed: int) -> dict[str, dict[str, Any]]:
+    """The options for each folder below the run's."""
+    if model == "paper":
+        return {"data": {"seed": seed}}
+    share = _QUICK_SHARE if preset == "quick" else 1
+    return {
+        f"data/{name}": {"train": round(share * count), "size": sizes, "density": densities, "generator": generators}
+        | {"test": 0, "dev_share": 0.05, "max_intents": 0, "max_exact": 1e7, "seed": seed * len(_MIXED) + number}
+        for number, (name, (count, sizes, densities, generators)) in enumerate(_MIXED.items())
+        if preset != "quick" or name in _QUICK_PARTS
+    }

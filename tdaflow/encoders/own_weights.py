@@ -1,0 +1,76 @@
+"""Find a user's own copy of USE, InferSent or GenSen."""
+
+import pkgutil
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from importlib.util import find_spec
+from pathlib import Path
+
+from flowcore.errors import UserError
+from flowcore.shards import digest
+from tdaflow.encoders.base import Encoder
+from tdaflow.encoders.model_files import file_digest, visible_files
+
+
+@dataclass(frozen=True)
+class OwnWeights:
+    encoder: str
+    """A `module:class` that takes the files and the device."""
+    files: tuple[Path, ...]
+    fingerprint: str
+
+    @classmethod
+    def of(cls, encoder: str, *files: Path) -> "OwnWeights":
+        contents = [(file.name, file_digest(file)) for file in files]
+        return cls(f"tdaflow.encoders.{encoder}", tuple(file.absolute() for file in files), digest(encoder, contents))
+
+    def load(self, device: str | None = None) -> Encoder:
+        return pkgutil.resolve_name(self.encoder)(*self.files, device)
+
+
+def _place(family: str, path: str) -> Path:
+    if not path:
+        raise UserError(f"encoder {family}: give your copy of its weights as {family}:PATH, or use {family}-stand-in")
+    if not (place := Path(path).expanduser()).exists():
+        raise UserError(f"encoder {family}: {place}: no such file or folder")
+    return place
+
+
+def _only(folder: Path, what: str, *patterns: str) -> Path:
+    """The one file below a folder that fits the first pattern that any fits."""
+    files = visible_files(folder)
+    for pattern in patterns:
+        match [file for file in files if fnmatch(file.name.lower(), pattern)]:
+            case [file]:
+                return file
+            case [first, second, *_]:
+                raise UserError(f"{folder}: both {first.name} and {second.name} could be {what}; keep one there")
+    raise UserError(f"{folder}: holds no file of {what} ({', '.join(patterns)})")
+
+
+def find_use(path: str) -> OwnWeights:
+    place = _place("use", path)
+    folder = place if place.is_dir() else place.parent
+    if place.suffix != ".onnx" and (folder / "saved_model.pb").is_file() and not any(folder.rglob("*.onnx")):
+        raise UserError(
+            f"{folder}: a TensorFlow graph can read and write files, so it is not run; export it with `python -m "
+            f"tf2onnx.convert --saved-model {folder} --extra_opset ai.onnx.contrib:1 --output {folder / 'use.onnx'}`"
+        )
+    if not (find_spec("onnxruntime") and find_spec("onnxruntime_extensions")):
+        raise UserError("encoder use: needs ONNX Runtime; install it with `pip install 'shapeflow[use]'`")
+    return OwnWeights.of("use:Use", place if place.is_file() else _only(place, "the model", "*.onnx"))
+
+
+def find_infersent(path: str) -> OwnWeights:
+    place = _place("infersent", path)
+    weights = place if place.is_file() else _only(place, "the weights", "*.pkl", "*.pt", "*.pth", "*.pickle")
+    patterns = ["glove*.txt", "*.vec"][:: -1 if "infersent2" in weights.name.lower() else 1]
+    vectors = _only(place if place.is_dir() else place.parent, "word vectors", *patterns, "*.txt")
+    return OwnWeights.of("infersent:InferSent", weights, vectors)
+
+
+def find_gensen(path: str) -> OwnWeights:
+    place = _place("gensen", path)
+    weights = place if place.is_file() else _only(place, "the weights", "*.model", "*.pt", "*.pth")
+    vocabulary = _only(weights.parent, "the vocabulary", f"{weights.stem.lower()}_vocab.pkl", "*vocab*.pkl")
+    return OwnWeights.of("gensen:GenSen", weights, vocabulary)

@@ -1,0 +1,131 @@
+"""Fit the predictor, and ask it for probabilities."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+from scipy.stats import rankdata
+from sklearn.linear_model import LogisticRegression
+
+from flowcore.errors import UserError
+from tdaflow.corpus.labels import MISSING, Label, by_known_documents
+from tdaflow.evaluation.descriptions import Descriptions
+from tdaflow.evaluation.predictor.ridge import kernel_weights, ridge
+from tdaflow.evaluation.predictor.similarities import Cosine, Gaussian, fitted_similarity
+from tdaflow.topology.bars import Window
+from tdaflow.topology.vectorisers import Representation
+
+MOST_LANDMARKS = 3000
+_MOST_FOR_WEIGHTS, _ROWS_AT_ONCE = 1000, 3000
+_NEVER = -1e6
+
+
+def _blocks(
+    known: Descriptions, representation: Representation, windows: list[Window], names: Sequence[str]
+) -> dict[str, Any]:
+    shapes = {f"topology {place}": block for place, block in enumerate(known.topology(representation, windows))}
+    return {
+        name: known.block(name, representation.encoder) for name in names if not name.startswith("topology")
+    } | shapes
+
+
+def _regression_targets(label: Label, rows: np.ndarray) -> np.ndarray:
+    """A number that was split at its median teaches more by its rank than by its side."""
+    targets = label.targets()[rows] if label.numbers is None else rankdata(label.numbers[rows])[:, None]
+    return (targets - targets.mean(axis=0)) / np.maximum(targets.std(axis=0), 1e-9)
+
+
+def _calibration(held_out: np.ndarray, codes: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Logistic regression from held-out predictions to the classes. A class that was never seen is never given."""
+    slopes, intercepts, seen = np.zeros((held_out.shape[1], classes)), np.full(classes, _NEVER), np.unique(codes)
+    intercepts[seen] = 0
+    if len(seen) > 1:
+        fitted = LogisticRegression(max_iter=1000).fit(held_out, codes)
+        scored = seen[-len(fitted.coef_) :]
+        slopes[:, scored], intercepts[scored] = fitted.coef_.T, fitted.intercept_
+    return slopes, intercepts
+
+
+@dataclass(frozen=True)
+class Head:
+    """One label's logits are the weighted similarities, times the coefficients, plus the intercepts."""
+
+    weights: np.ndarray
+    coefficients: np.ndarray
+    intercepts: np.ndarray
+
+
+@dataclass(frozen=True)
+class Predictor:
+    representation: Representation
+    windows: list[Window]
+    similarities: dict[str, Gaussian | Cosine]
+    heads: dict[str, Head]
+    classes: dict[str, list[str]]
+
+    @classmethod
+    def fitted(
+        cls,
+        known: Descriptions,
+        representation: Representation,
+        labels: Sequence[Label],
+        train: np.ndarray,
+        groups: np.ndarray,
+        seed: int,
+    ) -> Self:
+        """Everything is chosen from the documents in `train`."""
+        random, windows = np.random.default_rng(seed), known.windows(representation, train)
+        names = [name for name in ("tfidf", "counts") if name in known.text] + ["embedding", "length"]
+        blocks = _blocks(known, representation, windows, names)
+        train = random.permutation(train)  # so that its first rows are a fair sample
+        landmarks = train[:MOST_LANDMARKS]
+        similarities = {name: fitted_similarity(name, block[landmarks]) for name, block in blocks.items()}
+
+        def kernels(rows: np.ndarray) -> np.ndarray:
+            return np.array([similarity(blocks[name][rows]) for name, similarity in similarities.items()])
+
+        among, heads = kernels(landmarks), {}
+        for batch in by_known_documents(labels):
+            rows = train[batch[0].codes[train] != MISSING]
+            if not len(rows):
+                continue
+            targets = [_regression_targets(label, rows) for label in batch]
+            joined = np.hstack(targets)
+            some = np.flatnonzero(batch[0].codes[landmarks] != MISSING)[:_MOST_FOR_WEIGHTS]
+            weights = np.full(len(among), 1 / len(among))
+            if len(some) > 1:
+                weights = kernel_weights([kernel[np.ix_(some, some)] for kernel in among], joined[: len(some)])
+            weights = weights.astype(np.float32)
+            summed = np.tensordot(weights, among, 1)
+            if np.array_equal(rows, landmarks):
+                fit = ridge(summed, None, joined, groups[rows])
+            else:
+                strips = [np.tensordot(weights, kernels(strip), 1) for strip in _strips(rows)]
+                fit = ridge(np.vstack(strips), summed, joined, groups[rows])
+            cuts = np.cumsum([target.shape[1] for target in targets])[:-1]
+            for label, coefficients, held_out in zip(batch, *(np.hsplit(part, cuts) for part in fit), strict=True):
+                slopes, intercepts = _calibration(held_out, label.codes[rows], len(label.classes))
+                heads[label.name] = Head(weights, coefficients @ slopes, intercepts)
+        return cls(representation, windows, similarities, heads, {label.name: label.classes for label in labels})
+
+    def renamed(self, encoder: str) -> Self:
+        return replace(self, representation=self.representation._replace(encoder=encoder))
+
+    def probabilities(self, known: Descriptions, rows: np.ndarray) -> dict[str, np.ndarray]:
+        """For each label, a row for each of these documents and a column for each class."""
+        blocks = _blocks(known, self.representation, self.windows, list(self.similarities))
+        learned = len(self.similarities["embedding"].centre)  # type: ignore[union-attr]
+        if (given := blocks["embedding"].shape[1]) != learned:
+            raise UserError(f"the vectors have {given} numbers, and those of the run had {learned}; give the same kind")
+        logits: dict[str, list[np.ndarray]] = {name: [] for name in self.heads}
+        for strip in _strips(rows):
+            kernels = np.array([similarity(blocks[name][strip]) for name, similarity in self.similarities.items()])
+            for name, head in self.heads.items():
+                logits[name].append(np.tensordot(head.weights, kernels, 1) @ head.coefficients + head.intercepts)
+        return {name: softmax(np.vstack(parts), axis=1) for name, parts in logits.items()}
+
+
+def _strips(rows: np.ndarray) -> list[np.ndarray]:
+    return np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))

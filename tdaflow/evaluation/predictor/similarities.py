@@ -1,0 +1,71 @@
+"""How alike documents are to the landmarks, in one block of features. All that these hold is arrays."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from tdaflow.evaluation.classifiers.svm import rbf
+from tdaflow.evaluation.tfidf import TfIdf
+
+_FARTHEST = 4
+_COMMON_SHARE = 0.04
+
+
+@dataclass(frozen=True)
+class Gaussian:
+    centre: np.ndarray
+    scale: np.ndarray
+    bound: np.ndarray
+    landmarks: np.ndarray
+
+    @classmethod
+    def fitted(cls, block: np.ndarray, by_column: bool) -> Self:
+        """Columns in units of their own are scaled one by one, and their outliers are drawn in."""
+        spreads = np.where(np.ptp(block, axis=0) > 0, block.std(axis=0), 0)
+        units = (
+            2 * spreads * np.sqrt(len(spreads)) if by_column else np.full_like(spreads, np.sqrt(2 * spreads @ spreads))
+        )
+        scale = np.divide(1, units, out=np.zeros_like(units), where=spreads > 0)
+        parts = block.mean(axis=0), scale, _FARTHEST * spreads if by_column else np.full_like(spreads, np.inf)
+        return cls(*parts, cls(*parts, block)._placed(block))
+
+    def _placed(self, block: np.ndarray) -> np.ndarray:
+        return ((block - self.centre).clip(-self.bound, self.bound) * self.scale).astype(np.float32)
+
+    def __call__(self, block: np.ndarray) -> np.ndarray:
+        return rbf(self._placed(block), self.landmarks, 1)
+
+
+@dataclass(frozen=True)
+class Cosine:
+    """Between tf-idf rows. The landmarks' rows are the last three fields."""
+
+    terms: np.ndarray
+    weights: np.ndarray
+    data: np.ndarray
+    indices: np.ndarray
+    indptr: np.ndarray
+
+    @classmethod
+    def fitted(cls, counts: csr_matrix) -> Self:
+        weighting = TfIdf.fitted(counts)
+        rows = weighting.rows(counts)
+        return cls(weighting.terms, weighting.weights, rows.data, rows.indices, rows.indptr)
+
+    def __call__(self, counts: csr_matrix) -> np.ndarray:
+        rows = TfIdf(self.terms, self.weights).rows(counts)
+        landmarks = csr_matrix((self.data, self.indices, self.indptr), (len(self.indptr) - 1, len(self.terms)))
+        # Common terms make nearly all of the products, and those are far quicker dense.
+        common = np.bincount(self.indices, minlength=len(self.terms)) > _COMMON_SHARE * landmarks.shape[0]
+        dense = rows[:, common].toarray() @ landmarks[:, common].toarray().T
+        return dense + (rows[:, ~common] @ landmarks[:, ~common].T).toarray()
+
+
+def similarity_kind(name: str) -> type[Gaussian] | type[Cosine]:
+    return Cosine if name == "tfidf" else Gaussian
+
+
+def fitted_similarity(name: str, block: Any) -> Gaussian | Cosine:
+    return Cosine.fitted(block) if name == "tfidf" else Gaussian.fitted(block, by_column=name in ("counts", "length"))
