@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: setup lint test demo bench-setup
+.PHONY: setup lint test test-slow demo bench-setup
 
 setup: .venv/installed
 
@@ -19,6 +19,9 @@ lint: setup
 
 test: lint
 	$(BIN)/pytest
+
+test-slow: setup
+	$(BIN)/pytest -m slow
 
 demo: setup
 	$(BIN)/tdaflow demo

@@ -50,11 +50,12 @@ def worker_failures() -> Iterator[None]:
 
 
 def map_jobs(
-    work: Callable[[Job], Result], jobs: Sequence[Job], gpus: int = 0, retries: int = _RETRIES
+    work: Callable[[Job], Result], jobs: Sequence[Job], gpus: int | None = 0, retries: int = _RETRIES
 ) -> Iterator[Result]:
     """Yield `work(job)` for every job, in the order of finishing. Jobs start in the order given.
 
-    A job has one core and one thread, or one of `gpus` GPUs. CPU jobs are tasks, not actors, so that
+    A job has one core and one thread, or one of `gpus` GPUs; None takes all that there are or come.
+    CPU jobs are tasks, not actors, so that
     other work can share the cores; what is costly to load belongs in a per-process cache.
     """
     import ray.data
@@ -67,7 +68,7 @@ def map_jobs(
     # Results are small, so there is nothing to hold back; and with backpressure, one of two cores stood idle.
     dataset.context.set_config("backpressure_policies.enabled", [])
     blocks = {"batch_size": 1, "batch_format": "pyarrow"}
-    if gpus:
+    if gpus != 0:
         pool = ray.data.ActorPoolStrategy(min_size=1, max_size=gpus)
         placement = {"num_gpus": 1, "num_cpus": 0, "max_restarts": -1, "max_task_retries": retries}
         mapped = dataset.map_batches(_Worker, fn_constructor_args=(work,), compute=pool, **blocks, **placement)

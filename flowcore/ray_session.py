@@ -13,10 +13,6 @@ from pathlib import Path
 from typing import TextIO
 from unittest.mock import patch
 
-import joblib
-
-from flowcore.errors import UserError
-
 _LOGGERS = ("ray", "ray.data", "ray.tune", "ray.train")
 
 
@@ -50,12 +46,11 @@ def _logs_sent_to(log: TextIO) -> Iterator[None]:
 
 
 @contextmanager
-def _private_head(cpus: int | None, gpus: int | None) -> Iterator[None]:
-    """A head that listens on loopback only, wants a token and calls nobody.
+def private_ray_settings() -> Iterator[str]:
+    """Under these, a head listens on loopback only and wants a token. At home in the folder, it calls nobody.
 
     Left to itself, Ray listens on every interface and asks cloud metadata addresses where it runs.
     """
-    import ray
     from ray._private import ray_constants
     from ray._raylet import AuthenticationTokenLoader
 
@@ -82,6 +77,16 @@ def _private_head(cpus: int | None, gpus: int | None) -> Iterator[None]:
         )
         AuthenticationTokenLoader.instance().reset_cache()
         stack.callback(AuthenticationTokenLoader.instance().reset_cache)
+        yield private
+
+
+@contextmanager
+def _private_head(cpus: int | None, gpus: int | None) -> Iterator[None]:
+    import joblib
+    import ray
+
+    with ExitStack() as stack:
+        private = stack.enter_context(private_ray_settings())
         stack.callback(ray.shutdown)
         real_home = str(Path.home())
         with environment(HOME=private, USERPROFILE=private):
@@ -117,15 +122,3 @@ def ray_session(log: TextIO | None = None, cpus: int | None = None, gpus: int | 
             stack.callback(ray.shutdown)
             ray.init(address=os.environ["RAY_ADDRESS"], configure_logging=False, log_to_driver=False)
         yield
-
-
-def cluster_size(resource: str) -> int:
-    """How many of "CPU" or "GPU" the running cluster has."""
-    import ray
-
-    return int(ray.cluster_resources().get(resource, 0))
-
-
-def check_demand(resource: str, wanted: int, option: str) -> None:
-    if wanted > (available := cluster_size(resource)):
-        raise UserError(f"{option} is {wanted}, but the cluster has {available} {resource}s; lower it or leave it out")

@@ -3,21 +3,24 @@
 import io
 import json
 import platform
+import re
 import time
 import traceback
 import uuid
-from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
-from filelock import FileLock, Timeout
 
-from flowcore.errors import RunError, UserError
+from flowcore.cluster import check_cluster, check_lasting
+from flowcore.errors import RunError, UserError, first_line
 from flowcore.location import UNFINISHED, Location, PathLike
+from flowcore.locks import locked
 from flowcore.ray_session import ray_session
 from flowcore.report.page import Page
 from flowcore.settings import Settings
@@ -28,6 +31,8 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 RECORD, REPORT, LOG, SHARDS = "run.json", "report.html", "ray.log", "shards"
+_WITNESS = ".running"
+_LEFTOVER = re.compile(rf"\.[0-9a-f]{{32}}({re.escape(UNFINISHED)}|{re.escape(_WITNESS)})$")
 _LIBRARIES = (
     "shapeflow",
     "ray",
@@ -69,12 +74,26 @@ class RunFolder:
         self._written: set[str] = set()
         self._has_ray = False
 
-    def start_ray(self) -> None:
-        """Make sure that Ray runs until the run ends. A run with nothing left to do never starts it."""
+    def start_ray(self, inputs: Sequence[Location] = ()) -> None:
+        """Make sure that Ray runs until the run ends, and that every node sees this folder and these files.
+
+        A run with nothing left to do never starts it.
+        """
         if not self._has_ray:
             with self.stage("start Ray"):
                 self._cleanup.enter_context(ray_session(self.log))
+                self.witness.write_bytes(b"")
+                check_cluster([self.witness, *inputs])
             self._has_ray = True
+
+    @cached_property
+    def witness(self) -> Location:
+        """A file of this run alone. A node that sees it shares the folder, and has not just one of the same name."""
+        return self.folder / f".{uuid.uuid4().hex}{_WITNESS}"
+
+    def place(self, stage: str, node: str) -> None:
+        """Add to the tally, in `run.json`, of each stage's jobs on each node."""
+        self._record["nodes"].setdefault(stage, Counter())[node] += 1
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
@@ -128,7 +147,11 @@ class RunFolder:
 
 def _check_ownership(folder: Location, command: str, results: Collection[str]) -> list[str]:
     """The results of an earlier run here. Nobody else's file may stand where this run will write."""
-    if folder.is_file():
+    try:
+        is_file = folder.is_file()
+    except OSError as error:
+        raise UserError(f"{folder}: cannot be reached ({first_line(error)}); check its name and your access") from error
+    if is_file:
         raise UserError(f"{folder}: is a file; give a folder to write to")
     earlier = read_record(folder)
     # Another command may take over a folder only to add to it: ending a run removes what it did not write.
@@ -142,27 +165,18 @@ def _check_ownership(folder: Location, command: str, results: Collection[str]) -
     return ours
 
 
-@contextmanager
-def _locked(folder: Location) -> Iterator[None]:
-    if not folder.is_local:
-        yield
-        return
-    lock = FileLock(f"{folder.path}/.lock")
-    try:
-        Path(folder.path).mkdir(parents=True, exist_ok=True)
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise UserError(f"{folder}: another run is using it; wait for that one, or choose another folder") from None
-    except OSError as error:
-        raise UserError(f"{folder}: cannot write there ({error.strerror}); choose another folder") from error
-    try:
-        yield
-    finally:
-        lock.release()
+def _sweep(folder: Location) -> None:
+    """Remove what a killed run left half done."""
+    names = folder.files() + [f"{SHARDS}/{name}" for name in (folder / SHARDS).files(recursive=True)]
+    for name in filter(_LEFTOVER.search, names):
+        (folder / name).delete()
+    (folder / SHARDS / "scratch").delete()
 
 
 def _public(value: Any) -> Any:
     """A setting as it may be stored: a URI loses its credentials."""
+    if isinstance(value, list):
+        return list(map(_public, value))
     return str(Location.of(value)) if isinstance(value, str) and "://" in value else value
 
 
@@ -172,6 +186,7 @@ def open_run(
 ) -> Iterator[RunFolder]:
     """Open or resume the run of `command` in `out`, which will write the files named in `results`."""
     folder = Location.of(out)
+    check_lasting(folder)
     earlier_results = _check_ownership(folder, command, results)
     record = {
         "product": "shapeflow",
@@ -182,20 +197,21 @@ def open_run(
         "versions": {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
         "seconds": {},
         "computed": {},
+        "nodes": {},
         "files": sorted({*earlier_results, *results}),
     }
-    with _locked(folder), ExitStack() as cleanup:
+    with locked(folder), ExitStack() as cleanup:
         run = RunFolder(folder, record, cleanup)
         run.note(status="unfinished")
-        for name in (folder / SHARDS).files(recursive=True):
-            if name.endswith(UNFINISHED):
-                (folder / SHARDS / name).delete()
+        _sweep(folder)
         try:
             yield run
         except RunError as error:
             run.log.write(traceback.format_exc())
             raise RunError(f"{error} (details are in {folder / LOG})") from error
         finally:
-            if run.log.tell():
-                (folder / LOG).write_bytes(run.log.getvalue().encode(errors="replace"))
+            with suppress(OSError):  # a full disk must not hide the error that it caused
+                run.witness.delete()
+                if run.log.tell():
+                    (folder / LOG).write_bytes(run.log.getvalue().encode(errors="replace"))
         run._finish()

@@ -1,11 +1,13 @@
-"""A run's mapped stages: Ray started if there is work, the time recorded, and one progress bar."""
+"""A run's mapped stages: Ray started if there is work, the time and the nodes recorded, and one progress bar."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
 import pyarrow as pa
 
+from flowcore.cluster import check_visible, node_name
+from flowcore.location import Location
 from flowcore.mapping import map_jobs
 from flowcore.progress import progress_bar
 from flowcore.run_folder import RunFolder
@@ -14,15 +16,32 @@ from flowcore.shards import Shards, digest
 Job = TypeVar("Job")
 
 
+def _on_a_node(work: Callable[[Job], int], witness: Location, job: Job) -> tuple[str, int]:
+    check_visible([witness])  # the node may have joined since the run checked
+    return node_name(), work(job)
+
+
 def map_stage(
-    run: RunFolder, name: str, work: Callable[[Job], int], jobs: Sequence[Job], total: int, unit: str, **placement: Any
+    run: RunFolder,
+    name: str,
+    work: Callable[[Job], int],
+    jobs: Sequence[Job],
+    total: int,
+    unit: str,
+    kept: int = 0,
+    **placement: Any,
 ) -> None:
-    """`work` stores its own results, and returns how many of the `total` units it did."""
-    if jobs:
-        run.start_ray()
-        with run.stage(name.partition(" (")[0]), progress_bar(name, total, unit) as bar:
-            for done in map_jobs(work, jobs, **placement):
-                bar.update(done)
+    """`work` stores its own results, and returns how many of the `total` units it did. Earlier runs did `kept` more."""
+    if not jobs:
+        return
+    run.start_ray()
+    stage = name.partition(" (")[0]
+    with run.stage(stage), progress_bar(name, total, unit) as bar:
+        if kept:
+            bar.set_postfix_str(f"{kept:,} kept")
+        for node, done in map_jobs(partial(_on_a_node, work, run.witness), jobs, **placement):
+            run.place(stage, node)
+            bar.update(done)
 
 
 def _store(work: Callable[[Job], pa.Table], shards: Shards, size: Callable[[Job], int], job: Job) -> int:
@@ -39,11 +58,11 @@ def fill_shards(
     jobs: Sequence[Job],
     unit: str,
     size: Callable[[Job], int] = lambda job: 1,
-) -> Mapping[str, Job]:
-    """Give each job a shard of its rows, unless it has one. Returns the jobs by their keys."""
+) -> Collection[str]:
+    """Give each job a shard of its rows, unless it has one. Returns the jobs' keys."""
     by_key = {digest(job): job for job in jobs}
     missing = [by_key[key] for key in shards.missing(by_key)]
     total = sum(map(size, missing))
     run.count(**{unit: total})
-    map_stage(run, name, partial(_store, work, shards, size), missing, total, unit)
-    return by_key
+    map_stage(run, name, partial(_store, work, shards, size), missing, total, unit, sum(map(size, jobs)) - total)
+    return by_key.keys()

@@ -11,6 +11,7 @@ from typing import Any
 
 import psutil
 
+from flowcore.cluster import node_name
 from flowcore.errors import RunError, first_line
 from flowcore.location import Location
 from flowcore.ray_session import environment
@@ -69,10 +70,11 @@ def _connect(rank: int, workers: int, gpus: bool) -> None:
 
 def train_together(
     work: Callable[[Member], None], workers: int, gpus: bool, scratch: Location, watch: Callable[[], object]
-) -> None:
+) -> list[str]:
     """Run `work` on each of `workers` cores or GPUs, calling `watch` every second meanwhile.
 
     `work` keeps its own checkpoints: it is started again if a worker dies. Ray's records go to `scratch`.
+    Returns the workers' nodes.
     """
     import ray.train
     from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
@@ -85,6 +87,7 @@ def train_together(
 
         torch.set_num_threads(1)
         rank = ray.train.get_context().get_world_rank()
+        (scratch / f"{name}.{rank}.node").write_bytes(node_name().encode())
         if workers > 1:
             _connect(rank, workers, gpus)
         work(Member(rank, workers, "cuda" if gpus else "cpu", permit))
@@ -96,7 +99,7 @@ def train_together(
             name=name,
             storage_path=scratch.path,
             storage_filesystem=scratch.filesystem,
-            failure_config=ray.train.FailureConfig(max_failures=2),
+            failure_config=ray.train.FailureConfig(max_failures=3),
         ),
     )
     outcome: Future[object] = Future()
@@ -116,5 +119,6 @@ def train_together(
         if error := outcome.exception():
             cause = next(iter(getattr(error, "worker_failures", {}).values()), error)
             raise RunError(f"training failed: {first_line(cause)}") from error
+        return [(scratch / f"{name}.{rank}.node").read_text() for rank in range(workers)]
     finally:
         scratch.delete()

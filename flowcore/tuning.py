@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from flowcore.cluster import node_name
 from flowcore.errors import RunError
 from flowcore.location import Location
 from flowcore.mapping import worker_failures
@@ -20,21 +21,22 @@ def run_trials(
     trials: Sequence[Trial],
     shared: Shared,
     scratch: Location,
-    on_finish: Callable[[], object],
+    on_finish: Callable[[str], object],
 ) -> None:
     """Call `work(trial, shared)` on one core each; it stores its results and returns its metrics.
 
+    `on_finish` is given each trial's node.
     Tune's own records are pickles, so they go to `scratch` and are removed: resuming is the caller's job.
     """
     from ray import tune
 
-    def trainable(config: dict[str, int], trials: Sequence[Trial], shared: Shared) -> dict[str, float]:
+    def trainable(config: dict[str, int], trials: Sequence[Trial], shared: Shared) -> dict[str, Any]:
         with threadpool_limits(1):
-            return work(trials[config["trial"]], shared)
+            return work(trials[config["trial"]], shared) | {"node": node_name()}
 
     class Progress(tune.Callback):
-        def on_trial_complete(self, *args: Any, **info: Any) -> None:
-            on_finish()
+        def on_trial_complete(self, iteration: int, trials: object, trial: Any, **info: Any) -> None:
+            on_finish(trial.last_result["node"])
 
         def __reduce__(self) -> tuple[type, tuple[()]]:
             return tune.Callback, ()  # Tune pickles its callbacks, and a progress bar does not pickle
@@ -50,7 +52,7 @@ def run_trials(
             storage_filesystem=scratch.filesystem,
             verbose=0,
             callbacks=[Progress()],
-            failure_config=tune.FailureConfig(max_failures=1),
+            failure_config=tune.FailureConfig(max_failures=3),
         ),
     )
     try:

@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -14,6 +16,28 @@ settings.load_profile("seeded")
 
 # Tests never join a cluster that the developer happens to be pointed at.
 os.environ.pop("RAY_ADDRESS", None)
+os.environ.pop("RAY_API_SERVER_ADDRESS", None)
+# Nor do they let an S3 client ask a metadata address who it is.
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+SEA = "whale coral tide harbour sailor reef anchor current dolphin island storm lighthouse"
+LAW = "judge statute verdict appeal witness contract jury lawyer trial evidence court ruling"
+FRAMES = ["The {} was near the {}.", "Nobody expected a {} after the {}!", "Is a {} really like a {}?"]
+
+
+@pytest.fixture(scope="session")
+def make_essays():
+    """Made-up documents whose `label` is their topic, and whose `coin` is noise."""
+
+    def make(count):
+        random, rows = np.random.default_rng(0), []
+        for number in range(count):
+            topic, words = [("sea", SEA.split()), ("law", LAW.split())][number % 2]
+            sentences = [random.choice(FRAMES).format(*random.choice(words, 2)) for _ in range(random.integers(15, 30))]
+            rows.append({"id": f"{number:03}", "text": " ".join(sentences), "label": topic, "coin": random.random()})
+        return pd.DataFrame(rows)
+
+    return make
 
 
 @pytest.fixture(scope="module")

@@ -8,10 +8,8 @@ import pandas as pd
 import pyarrow as pa
 
 from boaflow.models.storage import StoredModel
-from flowcore.mapping import map_jobs
-from flowcore.progress import progress_bar
 from flowcore.run_folder import RunFolder
-from flowcore.shards import digest
+from flowcore.stages import fill_shards
 
 if TYPE_CHECKING:
     from boaflow.models.model import Model
@@ -29,7 +27,7 @@ def _loaded(stored: StoredModel) -> "Model":
 
 
 def _do(work: Callable[["Model", Job], Rows], stored: StoredModel, job: Job) -> pa.Table:
-    return pa.table({"key": [digest(job)], "rows": [work(_loaded(stored), job)]})
+    return pa.table({"rows": [work(_loaded(stored), job)]})
 
 
 def run_experiment(
@@ -42,18 +40,10 @@ def run_experiment(
 ) -> pd.DataFrame:
     """The rows of every job. `inputs` is whatever else shapes them, besides the model and the job."""
     shards = run.shards(stage.replace(" ", "-"), stored.weights, stored.settings, *inputs)
-    by_key = {digest(job): job for job in jobs}
-    missing = [by_key[key] for key in shards.missing(by_key)]
-    run.count(jobs=len(missing))
-    if missing:
-        run.start_ray()
-        with run.stage(stage), progress_bar(stage, len(missing), "jobs") as bar:
-            for table in map_jobs(partial(_do, work, stored), missing):
-                shards.write(table)
-                bar.update()
-    return pd.DataFrame(row for table in shards.tables(by_key) for row in table["rows"][0].as_py())
+    keys = fill_shards(run, stage, shards, partial(_do, work, stored), jobs, "jobs")
+    return pd.DataFrame(row for table in shards.tables(keys) for row in table["rows"][0].as_py())
 
 
 def write_frames(run: RunFolder, frames: dict[str, pd.DataFrame]) -> None:
     for name, frame in frames.items():
-        run.write_table(f"{name}.parquet", pa.Table.from_pandas(frame, preserve_index=False))
+        run.write_table(f"{name}.parquet", frame)

@@ -1,6 +1,7 @@
 """Random contexts with their labels, with Ray Data."""
 
 import itertools
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,13 +12,12 @@ from boaflow.contexts.generators import random_context
 from boaflow.contexts.sets import Sets
 from boaflow.lattice.labels import label
 from boaflow.pipeline.outcome import Outcome, finish
-from boaflow.report.generation import generation_page
+from boaflow.report.generation import Tally, generation_page
 from boaflow.settings import GenerateSettings
 from flowcore.location import Location, PathLike
-from flowcore.mapping import map_jobs
-from flowcore.progress import progress_bar
 from flowcore.run_folder import REPORT, open_run
-from flowcore.shards import Shards, digest, read_parquet, write_parquet
+from flowcore.shards import write_parquet
+from flowcore.stages import fill_shards
 
 CONTEXTS = "contexts.parquet"
 SPLITS = ("train", "dev", "test")
@@ -65,7 +65,7 @@ def _nested_lists(intents: list[list[Sets] | None]) -> pa.Array:
     return pa.ListArray.from_arrays(np.cumsum([0, *counts]), inner, mask=pa.array([some is None for some in intents]))
 
 
-def _make(settings: GenerateSettings, shards: Shards, job: _Job) -> int:
+def _make(settings: GenerateSettings, job: _Job) -> pa.Table:
     """A context depends on the seed, its split and its number alone."""
     kinds = list(itertools.product(settings.generator, settings.density, _shapes(settings)))
     facts, tables, labels = [], [], []
@@ -85,37 +85,34 @@ def _make(settings: GenerateSettings, shards: Shards, job: _Job) -> int:
         _flat_lists([found.co_intent for found in labels], np.float32),
         _nested_lists([found.intents for found in labels]),
     ]
-    shards.write(pa.table(columns, schema=_SCHEMA).append_column("key", pa.repeat(digest(job), len(facts))))
-    return len(facts)
+    return pa.table(columns, schema=_SCHEMA)
 
 
-def _jobs(settings: GenerateSettings) -> dict[str, _Job]:
+def _jobs(settings: GenerateSettings) -> list[_Job]:
     dev = round(settings.train * settings.dev_share)
     step = int(np.clip(_CELLS_PER_JOB // max(map(np.prod, _shapes(settings))), 1, _MOST_PER_JOB))
-    jobs = [
+    return [
         _Job(split, start, min(start + step, count))
         for split, count in zip(SPLITS, (settings.train - dev, dev, settings.test), strict=True)
         for start in range(0, count, step)
     ]
-    return {digest(job): job for job in jobs}
 
 
 def generate_into(folder: Location, settings: GenerateSettings) -> Outcome:
     with open_run(folder, "boaflow generate", settings, [REPORT, CONTEXTS]) as run:
         shards = run.shards("contexts", settings.model_dump(exclude={"out", "train", "test", "dev_share"}))
-        jobs = _jobs(settings)
-        missing = [jobs[key] for key in shards.missing(jobs)]
-        run.count(contexts=sum(job.stop - job.start for job in missing))
-        if missing:
-            run.start_ray()
-            with run.stage("generate and label"), progress_bar("generate", run.computed["contexts"], "contexts") as bar:
-                for made in map_jobs(partial(_make, settings, shards), missing):
-                    bar.update(made)
+        make, jobs = partial(_make, settings), _jobs(settings)
+        keys = fill_shards(run, "generate", shards, make, jobs, "contexts", lambda job: job.stop - job.start)
+        tally = Tally(settings.train + settings.test)
+
+        def tables() -> Iterator[pa.Table]:
+            for table in shards.tables(keys):
+                tally.add(table.select(_FACTS))
+                yield table.drop_columns("key").cast(_SCHEMA)
+
         with run.stage("tables"):
-            file = run.result(CONTEXTS)
-            write_parquet(file, _SCHEMA, (table.drop_columns("key").cast(_SCHEMA) for table in shards.tables(jobs)))
-            statistics = read_parquet(file, list(_FACTS)).to_pandas()
-        return finish(run, generation_page(statistics, settings, run.seconds), {"statistics": statistics})
+            write_parquet(run.result(CONTEXTS), _SCHEMA, tables())
+        return finish(run, generation_page(tally, settings, run.seconds), {"statistics": tally.sample})
 
 
 def generate(out: PathLike | None = None, *, config: PathLike | None = None, **options: Any) -> Outcome:

@@ -14,6 +14,7 @@ from boaflow.lattice.exact import MOST_CONCEPTS, MOST_LISTED, clarify_for_pairs,
 from boaflow.lattice.walk.walker import Concepts, Walker
 from boaflow.report.listing import LIST_SUFFIXES, MATRIX_SUFFIXES, Sides, check_suffix, write_listing, write_matrix
 from boaflow.settings import ConceptSettings, ConvertSettings, ImplicationSettings, ReadSettings
+from flowcore.cluster import check_lasting
 from flowcore.errors import UserError
 from flowcore.location import Location, PathLike
 from flowcore.progress import progress_bar
@@ -31,6 +32,7 @@ def _output(path: str | None, settings: ReadSettings, suffixes: tuple[str, ...])
         return None
     file = Location.of(path)
     check_suffix(file, suffixes)
+    check_lasting(file)
     if file.is_same(Location.of(settings.file)) or file.is_folder():
         raise UserError(f"{file}: is {'a folder' if file.is_folder() else 'the input'}; name another file to write")
     return file

@@ -14,9 +14,9 @@ from flowcore.location import PathLike
 from flowcore.mapping import map_jobs
 from flowcore.progress import progress_bar
 from flowcore.ray_session import ray_session
-from flowcore.run_folder import RunFolder, open_run
+from flowcore.run_folder import open_run
 from flowcore.settings import Settings
-from flowcore.shards import digest
+from flowcore.stages import fill_shards
 
 Work = Callable[[Clarified, Span], pa.Table]
 
@@ -34,32 +34,16 @@ def span_count(shares: float) -> int:
     return int(np.clip(shares, 16, 4096))
 
 
-def _keyed(work: Work, table: Clarified, span: Span) -> pa.Table:
+def _writable(work: Work, table: Clarified, span: Span) -> pa.Table:
     # Ray hands over read-only arrays, for which numba would compile every kernel a second time.
-    rows = work(deepcopy(table), span)
-    return rows.append_column("key", pa.repeat(digest(span), len(rows)))
+    return work(deepcopy(table), span)
 
 
-def _mapped(work: Work, table: Clarified, spans: list[Span], total: int) -> Iterator[pa.Table]:
+def _mapped(work: Callable[[Span], pa.Table], spans: list[Span]) -> Iterator[pa.Table]:
     with progress_bar("enumerate", len(spans), "subtrees") as bar:
-        if len(spans) < total:
-            bar.set_postfix_str(f"{total - len(spans)} kept")
-        for rows in map_jobs(partial(_keyed, work, table), spans):
+        for rows in map_jobs(work, spans):
             yield rows
             bar.update()
-
-
-def _resumed(run: RunFolder, work: Work, name: str, table: Clarified, spans: list[Span]) -> Iterator[pa.Table]:
-    shards = run.shards(name, *table.rows, table.row_class, table.column_class, table.flipped, table.min_support)
-    by_key = {digest(span): span for span in spans}
-    missing = [by_key[key] for key in shards.missing(by_key)]
-    run.count(subtrees=len(missing))
-    if missing:
-        run.start_ray()
-        with run.stage("enumerate"):
-            for rows in _mapped(work, table, missing, len(spans)):
-                shards.write(rows)
-    return shards.tables(by_key)
 
 
 @contextmanager
@@ -67,11 +51,13 @@ def span_results(
     work: Work, name: str, table: Clarified, spans: list[Span], folder: PathLike | None
 ) -> Iterator[Iterator[pa.Table]]:
     """Each span's rows: in order if there is a folder to keep them in, otherwise as they finish."""
+    walk = partial(_writable, work, table)
     if folder is None:
         with ray_session():
-            yield _mapped(work, table, spans, len(spans))
+            yield _mapped(walk, spans)
         return
     objects, attributes = map(len, [table.row_class, table.column_class][:: -1 if table.flipped else 1])
     recorded = _Recorded(objects=objects, attributes=attributes, min_support=table.min_support)
     with open_run(folder, "boaflow concepts", recorded, []) as run:
-        yield _resumed(run, work, name, table, spans)
+        shards = run.shards(name, *table.rows, table.row_class, table.column_class, table.flipped, table.min_support)
+        yield shards.tables(fill_shards(run, "enumerate", shards, walk, spans, "subtrees"))

@@ -22,10 +22,10 @@ from boaflow.training.datasets import default_data
 from boaflow.training.objectives import OBJECTIVES, Objective
 from boaflow.training.schedule import Schedule
 from boaflow.training.trainer import Trainer
+from flowcore.cluster import capacity, check_demand, cluster_size
 from flowcore.errors import RunError, UserError
 from flowcore.location import Location, PathLike
 from flowcore.progress import progress_bar
-from flowcore.ray_session import cluster_size
 from flowcore.run_folder import REPORT, RunFolder, open_run, read_record
 from flowcore.shards import digest, read_parquet
 from flowcore.team import Member, train_together
@@ -47,7 +47,10 @@ def _read_data(folders: list[Location]) -> tuple[list[Batch], list[Batch]]:
             raise UserError(
                 f"{folder}: not a folder that `boaflow generate` finished; run that first, or leave out --data"
             )
-        contexts = read_parquet(folder / CONTEXTS, COLUMNS)
+        try:
+            contexts = read_parquet(folder / CONTEXTS, COLUMNS)
+        except pa.ArrowInvalid as error:
+            raise UserError(f"{folder / CONTEXTS}: is damaged; repeat its `boaflow generate` command") from error
         if not np.isfinite(contexts["concepts"]).all():
             raise UserError(f"{folder}: has a lattice too large to estimate; generate smaller or sparser contexts")
         if not (groups := by_shape(contexts, "train")):
@@ -135,23 +138,22 @@ def _work(job: _Job, member: Member) -> None:
 def _default_data(run: RunFolder, settings: TrainSettings) -> list[Location]:
     parts = default_data(settings.model, settings.preset, settings.seed)
     if not all((run.folder / name / CONTEXTS).is_file() for name in parts):
-        run.start_ray()
+        _team(run, settings)  # one that the cluster cannot give is refused before the data is made
     with run.stage("generate"):
         for name, options in parts.items():
             generate_into(run.folder / name, GenerateSettings.load(out=name, **options))
     return [run.folder / name for name in parts]
 
 
-def _team(settings: TrainSettings) -> tuple[int, bool]:
-    gpus = cluster_size("GPU") > 0 and not settings.no_gpu
-    resource = "GPU" if gpus else "CPU"
-    available = cluster_size(resource)
-    workers = settings.workers or max(min(available, settings.recipe["batch_size"] // _FEWEST_PER_WORKER), 1)
-    if workers > available:
-        raise UserError(
-            f"--workers is {workers}, but the cluster has {available} {resource}s; lower it or leave it out"
-        )
-    return workers, gpus
+def _team(run: RunFolder, settings: TrainSettings) -> tuple[int, bool]:
+    """How many workers, and whether on GPUs."""
+    run.start_ray([Location.of(folder) / CONTEXTS for folder in settings.data])
+    resource = "GPU" if capacity("GPU") and not settings.no_gpu else "CPU"
+    workers = settings.workers or max(
+        min(cluster_size(resource), settings.recipe["batch_size"] // _FEWEST_PER_WORKER), 1
+    )
+    check_demand(resource, workers, "--workers")
+    return workers, resource == "GPU"
 
 
 def _fit(run: RunFolder, job: _Job) -> None:
@@ -164,15 +166,15 @@ def _fit(run: RunFolder, job: _Job) -> None:
     left = epochs - len(job.history())
     run.count(epochs=left)
     if left:
-        run.start_ray()
-        workers, gpus = _team(job.settings)
+        workers, gpus = _team(run, job.settings)
         run.note(workers=workers, device="GPU" if gpus else "CPU")
         with run.stage("train"), progress_bar("train", left, "epochs") as bar:
 
             def watch() -> None:
                 bar.update(max(len(job.history()) - (epochs - left) - bar.n, 0))
 
-            train_together(partial(_work, job), workers, gpus, run.scratch, watch)
+            for node in train_together(partial(_work, job), workers, gpus, run.scratch, watch):
+                run.place("train", node)
             watch()
     if len(job.history()) < epochs:
         raise RunError("training stopped early; run the command again")
@@ -194,6 +196,6 @@ def train(out: PathLike | None = None, *, config: PathLike | None = None, **opti
         for name in (WEIGHTS, SETTINGS):
             run.result(name)
         losses = pd.DataFrame(job.history())
-        run.write_table(LOSSES_FILE, pa.Table.from_pandas(losses))
+        run.write_table(LOSSES_FILE, losses)
         page = training_page(losses, objective.LOSSES, data.guesses, settings, run.seconds)
         return finish(run, page, {"losses": losses})

@@ -1,9 +1,12 @@
 """The report of `boaflow generate`."""
 
+from collections import Counter
 from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from matplotlib.figure import Figure
 
 from boaflow.lattice.expectation import expected_concepts
@@ -11,7 +14,26 @@ from boaflow.settings import GenerateSettings
 from flowcore.report.page import Page, Picture, Section, Table, time_section
 from flowcore.report.plots import picture
 
-_MOST_POINTS = 10_000
+_MOST_POINTS, _MOST_KEPT = 10_000, 50_000
+
+
+class Tally:
+    """Exact counts of a set's contexts, and the facts of all of them or, in a large set, of a random sample."""
+
+    def __init__(self, contexts: int) -> None:
+        self.splits: Counter[str] = Counter()
+        self.estimated = 0
+        self._share, self._random = _MOST_KEPT / contexts, np.random.default_rng(0)
+        self._kept: list[pa.Table] = []
+
+    def add(self, facts: pa.Table) -> None:
+        self.splits.update(facts["split"].to_pylist())
+        self.estimated += int(facts["estimated"].to_numpy().sum())
+        self._kept.append(facts.filter(self._random.random(len(facts)) < self._share))
+
+    @cached_property
+    def sample(self) -> pd.DataFrame:
+        return pa.concat_tables(self._kept).to_pandas()
 
 
 def _number(value: float) -> str:
@@ -23,12 +45,13 @@ def _spread(values: pd.Series) -> str:
     return f"{_number(values.mean())} ± {_number((values / largest).std(ddof=0) * largest)}"
 
 
-def _answer(facts: pd.DataFrame) -> list[str]:
-    splits = ", ".join(f"{count:,} {split}" for split, count in facts.groupby("split", sort=False).size().items())
-    estimated = int(facts["estimated"].sum())
+def _answer(tally: Tally) -> list[str]:
+    splits = ", ".join(f"{count:,} {split}" for split, count in tally.splits.items())
+    facts, estimated, total = tally.sample, tally.estimated, tally.splits.total()
     return [
-        f"{len(facts):,} contexts ({splits}), with a median of {_number(facts['concepts'].median())} concepts.",
+        f"{total:,} contexts ({splits}), with a median of {_number(facts['concepts'].median())} concepts.",
         f"The labels of {estimated:,} are estimated and marked so." if estimated else "Every label is exact.",
+        *([f"The median, tables and plot are of a random {len(facts):,}."] if len(facts) < total else []),
     ]
 
 
@@ -85,15 +108,16 @@ def _scatter(facts: pd.DataFrame) -> Picture:
     return picture(draw, f"The number of concepts against the density, for {len(shown):,} contexts.", height=3.8)
 
 
-def generation_page(facts: pd.DataFrame, settings: GenerateSettings, seconds: Mapping[str, float]) -> Page:
+def generation_page(tally: Tally, settings: GenerateSettings, seconds: Mapping[str, float]) -> Page:
     method = (
         f"Counts include the top and the bottom concept. Intents are stored for lattices of up to "
         f"{settings.max_intents:,} concepts. Past about {settings.max_exact:,.0f}, the count and the co-intent "
         "matrix are estimated by sampling, and marked so."
     )
+    facts = tally.sample
     sections = [
         Section("The set", [_by_split(facts), _by_kind(facts), _scatter(facts)]),
         Section("Labels", [method]),
         time_section(seconds),
     ]
-    return Page("Random formal contexts", f"seed {settings.seed}", _answer(facts), sections)
+    return Page("Random formal contexts", f"seed {settings.seed}", _answer(tally), sections)

@@ -19,11 +19,12 @@ from flowcore.location import Location
 from tdaflow.corpus.records import Corpus, GivenCloud, Record
 from tdaflow.corpus.tables import Table, cell_text, parquet_batches
 
+_WRAPPERS = re.compile(r"np\.float\d+|dtype=\w+|array|tensor")  # as Python prints them into a CSV
 _DECIMAL_COMMA = re.compile(r";|\d,\d+\s+[-+]?\d")
 
 
 def _numbers(cell: str) -> list[float] | None:
-    text = cell.replace(",", ".") if _DECIMAL_COMMA.search(cell) else cell
+    text = _WRAPPERS.sub("", cell.replace(",", ".") if _DECIMAL_COMMA.search(cell) else cell)
     try:
         return list(map(float, re.findall(r"[^\s,;\[\]()]+", text)))
     except ValueError:

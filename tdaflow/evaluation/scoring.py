@@ -110,7 +110,7 @@ def predictor_scores(
         if label.name in chances and (has := label.codes[test] != MISSING).any():
             given, targets = chances[label.name][has], label.targets()[test[has]]
             accuracy = float(np.mean(given.argmax(axis=1) == label.codes[test[has]]))
-            weights = zip(predictor.similarities, predictor.heads[label.name].weights.tolist(), strict=True)
+            weights = zip(predictor.similarities, predictor.heads[label.name].shares.tolist(), strict=True)
             auc = _auc(targets, given[:, -targets.shape[1] :])
             scores.append(Score(label.name, accuracy, auc, len(given), {name: round(one, 3) for name, one in weights}))
     return scores

@@ -6,9 +6,9 @@ from functools import lru_cache, partial
 import numpy as np
 import pyarrow as pa
 
+from flowcore.cluster import capacity, check_demand, cluster_size
 from flowcore.isolation import RETRIES, Isolated
 from flowcore.progress import progress_bar
-from flowcore.ray_session import check_demand, cluster_size
 from flowcore.run_folder import RunFolder
 from flowcore.stages import map_stage
 from tdaflow.corpus.documents import Document
@@ -73,9 +73,11 @@ def embed_documents(
     if missing:
         run.start_ray()
         check_demand("GPU", gpus or 0, "--gpus")
-        gpus = cluster_size("GPU") if gpus is None else gpus
-        work = partial(_embed, source, "cuda" if gpus else "cpu", clouds)
-        jobs, total = list(_jobs(missing, gpus or max(cluster_size("CPU"), 1))), sum(map(len, missing.values()))
+        if gpus is None and not capacity("GPU"):
+            gpus = 0
+        work = partial(_embed, source, "cpu" if gpus == 0 else "cuda", clouds)
+        workers = gpus or max(cluster_size("CPU" if gpus == 0 else "GPU"), 1)
+        jobs, total = list(_jobs(missing, workers)), sum(map(len, missing.values()))
         map_stage(run, f"embed ({name})", work, jobs, total, "sentences", gpus=gpus, retries=RETRIES)
     return clouds
 

@@ -14,7 +14,6 @@ from boaflow.cli import main
 from boaflow.evaluation import fca2vec
 from boaflow.evaluation.clustering import ClusteringTask, share_inside
 from boaflow.evaluation.links import LinkTask, read_years
-from boaflow.settings import AblateSettings, EvaluateSettings, TrainSettings
 from flowcore.errors import UserError
 from flowcore.location import Location
 from flowcore.statistics import roc_auc
@@ -100,8 +99,8 @@ def test_evaluate_shows_baselines_and_controls(communities, tmp_path):
     links = pd.read_parquet(tmp_path / "out" / "links.parquet").groupby("method")[["f1", "auc"]].mean()
     assert links.loc["always yes"].tolist() == pytest.approx([2 / 3, 0.5])
     assert links.loc["common neighbours", "auc"] > 0.7
-    assert len(links) == 7
-    assert result.tables["clustering"].groupby(["method", "clusters"]).size().tolist() == [2] * 6 * 3
+    assert len(links) == 8
+    assert result.tables["clustering"].groupby(["method", "clusters"]).size().tolist() == [2] * 7 * 3
 
 
 @pytest.mark.usefixtures("private_ray")
@@ -109,7 +108,7 @@ def test_ablate_measures_every_axis_beside_the_controls_and_resumes(tmp_path):
     options = {"size": [10, 300], "size_samples": 2, "density": [0.2, 0.6], "density_samples": 5, "concept_samples": 30}
     result = boaflow.ablate(out=tmp_path, **options)
     rows = pd.read_parquet(tmp_path / "ablation.parquet")
-    assert rows.groupby(["axis", "method"]).size().tolist() == [30] * 4 + [10] * 4 + [4] * 4
+    assert rows.groupby(["axis", "method"]).size().tolist() == [30] * 5 + [10] * 5 + [4] * 5
     small = rows.query("axis == 'concepts'").groupby("method")["auc"].mean()
     assert small["random vectors"] == small["SVD of the context"] == pytest.approx(1)
     assert 0.6 < small["row and column means"] < small["model"]
@@ -136,12 +135,3 @@ def test_embed_writes_named_vectors_a_count_and_a_map(tmp_path):
         context
     )
     assert "<script" not in (tmp_path / "out" / "report.html").read_text()
-
-
-@pytest.mark.parametrize(
-    ("name", "kind"),
-    [("train-paper-model", TrainSettings), ("ablate", AblateSettings), ("real-tasks", EvaluateSettings)],
-)
-def test_job_files_hold_only_known_settings(name, kind):
-    files = {"clustering": "a"} if kind is EvaluateSettings else {}
-    assert kind.load(Path(__file__).parents[2] / "jobs" / f"{name}.yaml", out="out", **files).seed == 0

@@ -19,7 +19,10 @@ def guard(event, arguments):
             raise ConnectionRefusedError("mocked")
 sys.addaudithook(guard)
 import requests
+real_send = requests.Session.send
 def send(self, request, **options):
+    if request.url.startswith("http://127.0.0.1:"):
+        return real_send(self, request, **options)
     record("request", request.url)
     raise requests.exceptions.ConnectionError("mocked")
 requests.Session.send = send
@@ -53,6 +56,30 @@ print(json.dumps({"sessions": facts, "changed": changed, "running": ray.is_initi
 """
 
 
+CLUSTER = """
+import json, os, subprocess, time
+import psutil
+from flowcore.local_cluster import local_cluster
+
+with local_cluster() as cluster:
+    def submit(**changes):
+        command = ["ray", "job", "submit", "--", "printenv", "HOME"]
+        return subprocess.run(command, env=os.environ | cluster.variables | changes, capture_output=True, text=True)
+
+    facts = {"job": submit().stdout, "stranger": submit(RAY_AUTH_TOKEN="wrong").returncode}
+    family = psutil.Process().children(recursive=True)
+    sockets = []
+    for process in family:
+        try:
+            sockets += process.net_connections()
+        except psutil.NoSuchProcess:
+            pass
+    facts["addresses"] = sorted({end.ip for socket in sockets for end in (socket.laddr, socket.raddr) if end})
+facts["left"] = [one.cmdline() for one in psutil.wait_procs(family, timeout=30)[1] if one.status() != "zombie"]
+print(json.dumps(facts))
+"""
+
+
 @pytest.fixture
 def mocked(tmp_path, python):
     (tmp_path / "sitecustomize.py").write_text(MOCK)
@@ -81,6 +108,16 @@ def test_a_private_ray_stays_on_loopback_calls_nobody_and_leaves_nothing(mocked)
     assert facts["changed"] == []
     assert not facts["running"]
     assert result.stderr == ""
+
+
+def test_a_local_cluster_is_as_private_and_its_jobs_have_the_users_home(mocked):
+    result, log = mocked(CLUSTER)
+    facts = json.loads(result.stdout)
+    assert [entry for entry in log if entry[0] != "process"] == []
+    assert f"\n{os.environ['HOME']}\n" in facts["job"]
+    assert facts["stranger"] != 0
+    assert set(facts["addresses"]) <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+    assert facts["left"] == []
 
 
 def test_the_bootstrap_file_is_what_stops_the_metadata_lookup(tmp_path, monkeypatch):

@@ -2,48 +2,23 @@ import numpy as np
 import pandas as pd
 import pytest
 
-TOPICS = {
-    "sea": [
-        "whale",
-        "coral",
-        "tide",
-        "harbour",
-        "sailor",
-        "reef",
-        "anchor",
-        "current",
-        "dolphin",
-        "island",
-        "storm",
-        "lighthouse",
-    ],
-    "law": [
-        "judge",
-        "statute",
-        "verdict",
-        "appeal",
-        "witness",
-        "contract",
-        "jury",
-        "lawyer",
-        "trial",
-        "evidence",
-        "court",
-        "ruling",
-    ],
-}
-FRAMES = ["The {} was near the {}.", "Nobody expected a {} after the {}!", "Is a {} really like a {}?"]
+
+@pytest.fixture(scope="session")
+def rings():
+    """A row for each point of made-up clouds, which are `ring`s or discs, `long` or not, and have a random `coin`."""
+
+    def make(count, seed):
+        random, rows = np.random.default_rng(seed), []
+        for number in range(count):
+            size, is_ring, coin = random.integers(25, 60), number % 2 == 0, random.choice(["heads", "tails"])
+            points = np.exp(2j * np.pi * random.random(size)) * (1 if is_ring else np.sqrt(2 * random.random(size)))
+            facts = {"id": f"{seed}-{number}", "ring": is_ring, "long": size > 41, "coin": coin}
+            rows += [facts | {"vector": [point.real, point.imag], "place": k} for k, point in enumerate(points)]
+        return pd.DataFrame(rows)
+
+    return make
 
 
 @pytest.fixture(scope="session")
-def essays():
-    """Made-up documents whose `label` is their topic, and whose `coin` is noise."""
-    random = np.random.default_rng(0)
-    rows = []
-    for number in range(40):
-        topic = list(TOPICS)[number % 2]
-        sentences = [
-            random.choice(FRAMES).format(*random.choice(TOPICS[topic], 2)) for _ in range(random.integers(15, 30))
-        ]
-        rows.append({"id": f"{number:03}", "text": " ".join(sentences), "label": topic, "coin": random.random()})
-    return pd.DataFrame(rows)
+def essays(make_essays):
+    return make_essays(40)

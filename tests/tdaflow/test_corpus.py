@@ -95,7 +95,7 @@ def test_the_ted_layout_accounts_for_every_row_and_splits_shares_at_the_median(t
 
 
 def label_of(cells, rule=None):
-    return read_label([Document("", "", {"y": cell}, [], "") for cell in cells.split("|")], "y", rule, "file")
+    return read_label([Document("", "", {"y": cell}, "", [], "") for cell in cells.split("|")], "y", rule, "file")
 
 
 @pytest.mark.parametrize(

@@ -12,20 +12,24 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
 
 from tdaflow.corpus.labels import Label
-from tdaflow.evaluation.classifiers import CLASSIFIERS
-from tdaflow.evaluation.comparison import gain
+from tdaflow.corpus.words import term_counts
+from tdaflow.evaluation.classifiers import CLASSIFIERS, fitting_classifier
+from tdaflow.evaluation.comparison import gain, holm
+from tdaflow.evaluation.descriptions import Descriptions
 from tdaflow.evaluation.doc2vec import doc2vec_epochs
-from tdaflow.evaluation.feature_sets import Descriptions
+from tdaflow.evaluation.feature_sets import FEATURE_SETS, FeatureTables
 from tdaflow.evaluation.folds import assign_folds, linked_groups
 from tdaflow.evaluation.scoring import Search
 from tdaflow.settings import Grids
-from tdaflow.topology.images import Bars
+from tdaflow.topology.bars import Bars
+from tdaflow.topology.vectorisers import Representation
 
 RANDOM = np.random.default_rng(0)
 TABLE = RANDOM.normal(size=(150, 6)).astype(np.float32)
 SIGNAL = TABLE[:, 0] * TABLE[:, 1] + TABLE[:, 2] + RANDOM.normal(size=150) / 2
 IS_TEST, GROUPS = np.arange(150) >= 120, np.arange(150)
 SEARCH = Search("svm", {"gamma": [1], "c": [0.01, 1, 100]}, 3, 0)
+IMAGE = Representation("e", "angular", "image", 30, 0.01)
 TWO = Label("two", ["no", "yes"], (SIGNAL > 0).astype(int))
 
 
@@ -54,14 +58,14 @@ def test_several_classes_with_missing_values_go_one_against_the_rest():
     assert score.documents == test.sum()
 
 
-@pytest.mark.parametrize("classifier", CLASSIFIERS)
+@pytest.mark.parametrize("classifier", Grids.model_fields)
 def test_a_class_that_training_never_saw_is_never_predicted(classifier):
     search = Search(classifier, Grids().model_dump()[classifier], 3, 0)
     (score,) = search.score(TABLE, [Label("rare", ["no", "yes"], (np.arange(150) >= 147).astype(int))], IS_TEST, GROUPS)
     assert (score.accuracy, score.auc) == (0.9, 0.5)
 
 
-@pytest.mark.parametrize("classifier", CLASSIFIERS)
+@pytest.mark.parametrize("classifier", Grids.model_fields)
 def test_each_grid_lists_its_axes_as_its_classifier_does(classifier):
     assert list(Grids().model_dump()[classifier]) == list(inspect.signature(CLASSIFIERS[classifier]).parameters)[4:]
 
@@ -77,17 +81,55 @@ def test_folds_are_even_stratified_and_keep_groups_whole():
     assert len(set(assign_folds(codes[:5], groups, 3, 0)[:3])) == 1
 
 
-def test_training_features_do_not_depend_on_the_test_documents():
-    diagrams = [np.cumsum(np.random.default_rng(seed).uniform(0, 0.2, (5, 2)), axis=1) for seed in range(20)]
+def tables(scale, baseline=("doc2vec",)):
+    diagrams = [np.cumsum(np.random.default_rng(seed).uniform(0, 0.2, (seed + 1, 2)), axis=1) for seed in range(20)]
+    bars = Bars.of(diagram * times for diagram, times in zip(diagrams, scale, strict=True))
+    dense = TABLE[:20] * scale[:, None]
+    terms = term_counts([f"a{row % 3} b{row % 4} c{row % 5 * times}" for row, times in enumerate(scale)])
+    text = {"doc2vec": dense, "counts": dense**2, "tfidf": terms}
+    return FeatureTables(
+        Descriptions(np.arange(5, 25) * scale, text, {"e": dense}, {IMAGE.diagrams: [bars]}), baseline, 0
+    )
 
-    def table(factor):
-        scale = np.array([1] * 15 + [factor] * 5)
-        bars = Bars.of(diagram * times for diagram, times in zip(diagrams, scale, strict=True))
-        descriptions = Descriptions(TABLE[:20] * scale[:, None], np.arange(5, 25) * scale, {"e": bars}, 30, 0.01)
-        return descriptions.table("length+topology", "e", np.arange(15))[:15]
 
-    np.testing.assert_array_equal(table(1), table(9))
-    assert table(1).var(axis=0).sum() == pytest.approx(300, rel=1e-4)
+@pytest.mark.parametrize("features", FEATURE_SETS)
+def test_training_features_do_not_depend_on_the_test_documents(features):
+    plain, stretched = (
+        tables(np.repeat([1, factor], [15, 5]), ["doc2vec", "embedding", "tfidf", "counts"]).table(
+            features, IMAGE, np.arange(15)
+        )[:15]
+        for factor in (1, 9)
+    )
+    np.testing.assert_array_equal(plain, stretched)
+    assert plain.var(axis=0).sum() == pytest.approx(200 + 50 * len(FEATURE_SETS[features]), rel=1e-4)
+
+
+def test_shuffled_topology_is_another_documents_and_length_is_taken_out_of_the_control():
+    own, shuffled, both = (
+        tables(np.ones(20, int)).table(name, IMAGE, np.arange(15))[:15, 6:]
+        for name in ("topology", "shuffled", "length+topology")
+    )
+    sizes = [np.linalg.norm(table, axis=1) for table in (own, shuffled)]
+    assert not np.allclose(*sizes)
+    np.testing.assert_allclose(*np.sort(sizes), rtol=1e-4)
+    assert np.abs(both[:, 0] @ own).max() > 100
+    np.testing.assert_allclose(both[:, 0] @ both[:, 1:], 0, atol=0.05)
+
+
+def test_too_many_documents_for_a_kernel_matrix_get_an_svm_that_scores_alike(monkeypatch):
+    assert [fitting_classifier("svm", count) for count in (10_000, 10_001)] == ["svm", "landmark svm"]
+    monkeypatch.setattr(inspect.getmodule(CLASSIFIERS["svm"]), "LANDMARKS", 150)
+    table = np.random.default_rng(1).normal(size=(1500, 4)).astype(np.float32)
+    label = Label("ring", ["in", "out"], (np.linalg.norm(table, axis=1) > 1.8).astype(int))
+    exact, approximate = (
+        replace(SEARCH, classifier=name).score(table, [label], np.arange(1500) >= 1000, np.arange(1500))[0].accuracy
+        for name in ("svm", "landmark svm")
+    )
+    assert approximate == pytest.approx(exact, abs=0.03)
+
+
+def test_holms_adjustment_follows_its_definition():
+    np.testing.assert_allclose(holm(np.array([0.04, 0.01, 0.03, 0.6])), [0.09, 0.04, 0.09, 0.6])
 
 
 def test_doc2vec_repeats_itself_and_reads_past_ten_thousand_words():
@@ -110,3 +152,4 @@ def test_the_interval_is_the_corrected_resampled_t_interval():
     found = gain(scores, "a", "b")
     expected = stats.t.interval(0.95, 4, differences.mean(), differences.std(ddof=1) * np.sqrt(1 / 5 + 1 / 4))
     assert (found.low, found.high) == pytest.approx(expected)
+    assert stats.t.interval(1 - found.p, 4, found.mean, differences.std(ddof=1) * np.sqrt(0.45))[0] == pytest.approx(0)

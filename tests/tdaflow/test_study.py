@@ -11,6 +11,7 @@ import ray
 
 import tdaflow
 from flowcore.errors import UserError
+from tdaflow.cli import main
 
 pytestmark = pytest.mark.usefixtures("private_ray")
 OPTIONS = {"label": ["label", "coin"], "folds": 3, "doc2vec_epochs": 100}
@@ -62,7 +63,9 @@ def test_every_row_is_accounted_for(first, table):
 
 def test_the_topic_is_learned_and_noise_is_not(first):
     scores = pd.read_parquet(f"{first.out}/scores.parquet")
-    assert len(scores.drop_duplicates(["classifier", "features", "label", "fold"])) == len(scores) == 3 * 4 * 2 * 3
+    assert (
+        len(scores.drop_duplicates(["classifier", "features", "label", "fold"])) == len(scores) == (3 * 5 + 1) * 2 * 3
+    )
     accuracy = scores.groupby(["label", "classifier"])["accuracy"].mean()
     assert accuracy["label"].min() > 0.9
     assert accuracy["coin"].max() < 0.7
@@ -81,12 +84,67 @@ def test_stored_shapes_are_the_librarys(first, table):
     np.testing.assert_allclose(images, tdaflow.PersistenceImage().fit_transform(loops), atol=1e-5)
 
 
+def test_each_documents_longest_loops_are_stored_as_sentences(first, table):
+    sentences = tdaflow.split_sentences(table["text"][7])
+    loops = tdaflow.loops(tdaflow.load_encoder("minilm").encode(sentences))[:5]
+    stored = pd.read_parquet(f"{first.out}/loops.parquet").query("id == '007'")
+    assert stored["rank"].tolist() == list(range(1, len(loops) + 1)) != []
+    assert list(map(list, stored["sentences"])) == [[sentences[point] for point in loop.points] for loop in loops]
+    np.testing.assert_allclose(stored["persistence"], [loop.death - loop.birth for loop in loops], atol=1e-6)
+
+
+def test_settings_of_the_shapes_are_axes_that_embed_nothing_again(table, resumable):
+    axes = {"metric": ["angular", "cosine"], "vectoriser": ["image", "betti", "entropy"], "sigma": [0.01, 0.05]}
+    result = study(table, resumable, classifier="logistic", no_controls=True, degree=[0, 1, 2], **axes)
+    assert computed(result) == {"embedded": 0, "scored": 2 * 4 * 3}
+    assert len(result.scores.drop_duplicates(list(axes))) == 2 * 4
+    features = pd.read_parquet(f"{result.out}/features.parquet")
+    assert features.assign(size=features["vector"].map(len)).groupby("vectoriser")["size"].agg(set).to_dict() == {
+        "image": {900},
+        "betti": {30},
+        "entropy": {1},
+    }
+    bars = pd.read_parquet(f"{result.out}/diagrams.parquet").query("id == '007' and metric == 'cosine' and degree == 0")
+    (stored,) = features.query("id == '007' and metric == 'cosine' and degree == 0 and vectoriser == 'entropy'")[
+        "vector"
+    ]
+    np.testing.assert_allclose(stored, tdaflow.PersistenceEntropy().transform([bars[["birth", "death"]]])[0], rtol=1e-6)
+
+
+def test_new_texts_get_probabilities_from_the_stored_run(first, tmp_path):
+    texts = {
+        "sea": "The whale was near the reef. Is a tide really like a storm? Nobody expected a sailor. The anchor fell.",
+        "law": "The judge was near the jury. Is a trial really like a ruling? Nobody expected a lawyer. Courts rise.",
+        "unknown": "Qzx vvq wq\n\nZzq kq\n\nXq jjv\n\nVk qqj",
+        "short": "Hello.",
+    }
+    pd.DataFrame({"id": texts.keys(), "text": texts.values()}).to_csv(tmp_path / "new.csv", index=False)
+    assert main(["predict", first.out, str(tmp_path / "new.csv"), "--out", str(tmp_path / "out")]) == 0
+    rows = pd.read_parquet(tmp_path / "out" / "predictions.parquet")
+    np.testing.assert_allclose(rows.groupby(["id", "label"])["probability"].sum(), [1] * 6)
+    chosen = rows.query("predicted and label == 'label'").set_index("id")
+    assert chosen.loc[["sea", "law"], "class"].tolist() == ["sea", "law"]
+    assert chosen.loc[["sea", "law"], "probability"].min() > chosen.loc["unknown", "probability"]
+    assert rows.query("label == 'coin'")["probability"].between(0.25, 0.75).all()
+    assert pd.read_parquet(tmp_path / "out" / "documents.parquet")["status"].tolist() == ["ok"] * 3 + ["skipped"]
+    with pytest.raises(UserError, match="holds no predictor"):
+        tdaflow.predict(tmp_path / "out", tmp_path / "new.csv", tmp_path / "again")
+    with pytest.raises(UserError, match="has changed since the run"):
+        tdaflow.predict(first.out, tmp_path / "new.csv", tmp_path / "again", encoder="bert")
+
+
 def test_the_report_opens_with_the_answer_and_nothing_stored_is_a_pickle(first):
     page = Path(first.report).read_text()
     assert page.index(first.summary.splitlines()[0]) < page.index("<h2>")
     assert "fitted once, on all texts and no labels" in page
     assert "&lt;script&gt;short" in page
-    assert {file.suffix for file in Path(first.out).rglob("[!.]*.*")} <= {".parquet", ".json", ".html", ".log"}
+    assert {file.suffix for file in Path(first.out).rglob("[!.]*.*")} <= {
+        ".parquet",
+        ".json",
+        ".html",
+        ".log",
+        ".safetensors",
+    }
 
 
 def test_a_finished_run_computes_nothing_again(first, table, resumable):
@@ -96,20 +154,20 @@ def test_a_finished_run_computes_nothing_again(first, table, resumable):
 
 
 def test_a_changed_grid_rescores_only_its_classifier(table, resumable):
-    assert computed(study(table, resumable, grid={"logistic": {"c": 1}})) == {"embedded": 0, "scored": 4 * 3}
+    assert computed(study(table, resumable, grid={"logistic": {"c": 1}})) == {"embedded": 0, "scored": 5 * 3}
 
 
 def test_only_a_changed_text_is_embedded_again(first, table, resumable):
     table = table.assign(text=table["text"].mask(table["id"] == "003", table["text"] + " One more."))
     result = study(table, resumable, classifier="logistic")
-    assert computed(result) == {"embedded": 1, "scored": 4 * 3}
+    assert computed(result) == {"embedded": 1, "scored": 5 * 3}
     assert (result.documents["sentences"] - first.documents["sentences"]).sum() == 1
 
 
 def test_features_first_and_other_batches_give_the_same_scores(first, table, tmp_path):
     tdaflow.features(f"{Path(first.out).parent}/corpus.csv", tmp_path / "out", limit=3)
     assert len(pd.read_parquet(tmp_path / "out" / "images.parquet")) == 3
-    result = study(table, tmp_path, classifier=["svm", "mlp"])
+    result = study(table, tmp_path, classifier=["svm", "mlp", "ridge"])
     assert computed(result)["embedded"] == 41 - 3
     pd.testing.assert_frame_equal(result.scores, first.scores.query("classifier != 'logistic'").reset_index(drop=True))
 

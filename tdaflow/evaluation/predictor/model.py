@@ -55,6 +55,8 @@ class Head:
     weights: np.ndarray
     coefficients: np.ndarray
     intercepts: np.ndarray
+    shares: np.ndarray
+    """Each block's part in how much the weighted similarities vary."""
 
 
 @dataclass(frozen=True)
@@ -104,10 +106,12 @@ class Predictor:
             else:
                 strips = [np.tensordot(weights, kernels(strip), 1) for strip in _strips(rows)]
                 fit = ridge(np.vstack(strips), summed, joined, groups[rows])
+            spreads = weights * np.array([kernel.diagonal().mean() - kernel.mean() for kernel in among])
+            shares = spreads / (spreads.sum() or 1)
             cuts = np.cumsum([target.shape[1] for target in targets])[:-1]
             for label, coefficients, held_out in zip(batch, *(np.hsplit(part, cuts) for part in fit), strict=True):
                 slopes, intercepts = _calibration(held_out, label.codes[rows], len(label.classes))
-                heads[label.name] = Head(weights, coefficients @ slopes, intercepts)
+                heads[label.name] = Head(weights, coefficients @ slopes, intercepts, shares)
         return cls(representation, windows, similarities, heads, {label.name: label.classes for label in labels})
 
     def renamed(self, encoder: str) -> Self:

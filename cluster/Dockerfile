@@ -1,0 +1,26 @@
+# From the repository's root:
+#   docker build --file cluster/Dockerfile --tag shapeflow:0.1.0 .
+FROM python:3.12-slim
+
+# KubeRay's probes call wget, and the cluster launcher calls rsync.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends procps rsync wget \
+    && rm -rf /var/lib/apt/lists/*
+
+COPY constraints.txt pyproject.toml README.md LICENSE /src/
+COPY boaflow /src/boaflow
+COPY flowcore /src/flowcore
+COPY tdaflow /src/tdaflow
+# The autoscaler on AWS needs boto3. PyPI's torch for Linux brings its own CUDA libraries.
+RUN pip install --no-cache-dir --constraint /src/constraints.txt /src boto3 \
+    && rm -rf /src \
+    && useradd --create-home --uid 1000 ray
+
+USER 1000
+WORKDIR /home/ray
+COPY jobs jobs
+ENV RAY_USAGE_STATS_ENABLED=0 NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility
+
+# Otherwise every new node would download the default encoder and compile the kernels.
+RUN python -c "import tdaflow; tdaflow.load_encoder('minilm'); tdaflow.loops([[1, 0], [0, 1], [-1, 0], [0, -1]])" \
+    && python -c "import boaflow; c = boaflow.random_context(9, 9); boaflow.co_intent(c); boaflow.load_model().embed(c)"

@@ -1,0 +1,111 @@
+"""A private Ray cluster of several nodes on this machine, with the Jobs API, for trying jobs out."""
+
+import os
+import shlex
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from flowcore.cli import Command, run_program
+from flowcore.ray_session import environment, private_ray_settings
+from flowcore.settings import Settings
+
+_OBJECT_STORE_BYTES = 1 << 30
+_CLIENT_SETTINGS = (
+    "RAY_AUTH_MODE",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV",
+    "RAY_USAGE_STATS_ENABLED",
+)
+
+
+@dataclass(frozen=True)
+class LocalCluster:
+    _cluster: Any
+    variables: dict[str, str]
+    """What a process needs in its environment to use the cluster."""
+
+    def add_node(self, cpus: int = 1, gpus: int = 0) -> Any:
+        return self._cluster.add_node(num_cpus=cpus, num_gpus=gpus, object_store_memory=_OBJECT_STORE_BYTES)
+
+    def remove_node(self, node: Any) -> None:
+        self._cluster.remove_node(node, allow_graceful=False)
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+@contextmanager
+def local_cluster(nodes: int = 2, cpus: int = 1, gpus: int = 0) -> Iterator[LocalCluster]:
+    """Each node has `cpus` and `gpus`. Like a private Ray, it is on loopback only, wants a token and calls nobody."""
+    from ray._private import services
+    from ray.cluster_utils import Cluster
+
+    real_home, start_raylet = str(Path.home()), services.start_raylet
+
+    def at_home(*arguments: Any, **options: Any) -> Any:
+        """Jobs and workers descend from the raylet, and need the user's caches and credentials."""
+        with environment(HOME=real_home):
+            return start_raylet(*arguments, **options)
+
+    with ExitStack() as stack:
+        private = stack.enter_context(private_ray_settings())
+        # Jobs name their commands without a path.
+        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+        stack.enter_context(environment(RAY_TMPDIR=private, PATH=path))
+        cluster = Cluster()
+        stack.callback(cluster.shutdown)
+        with environment(HOME=private), patch.object(services, "start_raylet", at_home):
+            cluster.add_node(
+                num_cpus=cpus,
+                num_gpus=gpus,
+                object_store_memory=_OBJECT_STORE_BYTES,
+                include_dashboard=True,
+                dashboard_host="127.0.0.1",
+                dashboard_port=_free_port(),
+                dashboard_agent_listen_port=_free_port(),
+            )
+        token = Path(private, "token")  # in a folder that only the user can read
+        token.write_text(os.environ["RAY_AUTH_TOKEN"])
+        variables = {name: os.environ[name] for name in _CLIENT_SETTINGS} | {
+            "RAY_AUTH_TOKEN_PATH": str(token),
+            "RAY_ADDRESS": cluster.address,
+            "RAY_API_SERVER_ADDRESS": f"http://{cluster.webui_url}",
+        }
+        started = LocalCluster(cluster, variables)
+        for _ in range(nodes - 1):
+            started.add_node(cpus, gpus)
+        yield started
+
+
+class ClusterSettings(Settings):
+    nodes: PositiveInt = Field(2, description="nodes, the head included")
+    cpus: PositiveInt = Field(1, description="CPUs of each node")
+    gpus: NonNegativeInt = Field(0, description="GPUs of each node")
+    run: str | None = Field(None, title="COMMAND", description="run this shell command against the cluster, then stop")
+
+
+def start(config: str | None = None, **options: Any) -> None:
+    settings = ClusterSettings.load(config, **options)
+    with local_cluster(settings.nodes, settings.cpus, settings.gpus) as cluster:
+        if settings.run:
+            raise SystemExit(subprocess.call(settings.run, shell=True, env=os.environ | cluster.variables))
+        print(f"{settings.nodes} nodes are up until Ctrl-C. To use them, paste this into another terminal:")
+        print("export", *(f"{name}={shlex.quote(value)}" for name, value in cluster.variables.items()), flush=True)
+        threading.Event().wait()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    command = Command("cluster", __doc__ or "", ClusterSettings, "flowcore.local_cluster:start")
+    return run_program("shapeflow", "What tdaflow and boaflow share.", [command], argv)

@@ -1,0 +1,109 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.calibration import calibration_curve
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics.pairwise import cosine_similarity, rbf_kernel
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+
+from flowcore.errors import UserError
+from tdaflow.corpus.labels import Label
+from tdaflow.corpus.words import term_counts, transcript_counts
+from tdaflow.evaluation.descriptions import Descriptions
+from tdaflow.evaluation.predictor import model, ridge
+from tdaflow.evaluation.predictor.model import Predictor
+from tdaflow.evaluation.predictor.similarities import Cosine
+from tdaflow.evaluation.predictor.storage import predictor_bytes, read_predictor
+from tdaflow.topology.bars import Bars
+from tdaflow.topology.vectorisers import Representation
+
+RANDOM = np.random.default_rng(0)
+COUNT, TRAIN, TEST = 9000, np.arange(1200), np.arange(1200, 9000)
+MEANS, SENTENCES = RANDOM.normal(size=(COUNT, 4)), RANDOM.integers(5, 50, COUNT)
+SIGNAL = MEANS[:, 0] + MEANS[:, 1] ** 2 / 2 + RANDOM.normal(size=COUNT)
+BETTI = Representation("e", "angular", "betti", 5, None)
+BARS = Bars.of(np.sort(RANDOM.random((COUNT, 3, 2))))
+KNOWN = Descriptions(SENTENCES, {}, {"e": MEANS}, {BETTI.diagrams: [BARS]})
+LABELS = [
+    Label("high", ["no", "yes"], (np.median(SIGNAL) < SIGNAL).astype(int), SIGNAL),
+    Label("third", list("abcd"), np.where(np.arange(COUNT) % 9 == 0, -1, np.digitize(SIGNAL, [0, 1]))),
+    Label("coin", ["no", "yes"], RANDOM.integers(0, 2, COUNT)),
+]
+
+
+def fitted(labels=LABELS):
+    return Predictor.fitted(KNOWN, BETTI, labels, TRAIN, np.arange(COUNT), 0)
+
+
+@pytest.fixture(scope="module")
+def chances():
+    return fitted().probabilities(KNOWN, TEST)
+
+
+@pytest.mark.parametrize("by_landmarks", [False, True])
+def test_the_fit_and_its_held_out_predictions_are_scikit_learns(monkeypatch, by_landmarks):
+    monkeypatch.setattr(ridge, "_PENALTIES", np.array([0.5]))
+    kernel, targets, groups = (
+        rbf_kernel(MEANS[:40], gamma=0.3),
+        SIGNAL[:40, None],
+        np.maximum(np.arange(40) // 3 * 3, np.arange(40) * (np.arange(40) > 20)),
+    )
+    coefficients, held_out = ridge.ridge(kernel, kernel if by_landmarks else None, targets, groups)
+    theirs = KernelRidge(alpha=0.5, kernel="precomputed")
+    np.testing.assert_allclose(kernel @ coefficients, theirs.fit(kernel, targets).predict(kernel), atol=1e-3)
+    np.testing.assert_allclose(
+        held_out, cross_val_predict(theirs, kernel, targets, groups=groups, cv=LeaveOneGroupOut()), atol=1e-3
+    )
+
+
+def test_probabilities_are_calibrated_on_new_documents(chances):
+    observed, said = calibration_curve(LABELS[0].codes[TEST], chances["high"][:, 1], n_bins=5, strategy="quantile")
+    np.testing.assert_allclose(observed, said, atol=0.06)
+    assert np.ptp(said) > 0.6
+    assert np.abs(chances["coin"] - 0.5).max() < 0.15
+    assert not chances["third"][:, 3].any()
+
+
+def test_the_block_that_matters_gets_the_weight():
+    predictor = fitted()
+    assert dict(zip(predictor.similarities, predictor.heads["high"].shares, strict=True))["embedding"] > 0.9
+
+
+def test_test_labels_have_no_say(chances):
+    is_test = np.arange(COUNT) >= TEST[0]
+    hidden = [replace(one, codes=np.where(is_test, 0, one.codes)) for one in LABELS]
+    hidden[0] = replace(hidden[0], numbers=np.where(is_test, 0, SIGNAL))
+    np.testing.assert_equal(fitted(hidden).probabilities(KNOWN, TEST), chances)
+
+
+def test_fewer_landmarks_than_documents_give_nearly_the_same(monkeypatch, chances):
+    monkeypatch.setattr(model, "MOST_LANDMARKS", 250)
+    assert np.abs(fitted().probabilities(KNOWN, TEST)["high"] - chances["high"]).mean() < 0.03
+
+
+def test_a_stored_predictor_gives_the_same_probabilities_and_a_damaged_one_is_named(chances):
+    content = predictor_bytes(fitted(), {"a": 1})
+    predictor, recipe = read_predictor(content, "file")
+    np.testing.assert_allclose(predictor.probabilities(KNOWN, TEST)["third"], chances["third"], atol=1e-6)
+    assert recipe == {"a": 1}
+    with pytest.raises(UserError, match="file: is damaged"):
+        read_predictor(content[:-9], "file")
+
+
+def test_word_similarity_is_the_cosine_of_scikit_learns_tfidf_with_the_root_of_its_idf():
+    texts = [" ".join(f"w{word}" for word in RANDOM.zipf(1.3, 40) % 500) for _ in range(90)] + ["unheard words only"]
+    counts = term_counts(texts)
+    terms, documents = np.unique(counts[:80].indices, return_counts=True)
+    kept = counts[:, terms[documents > 1]]
+    weighting = TfidfTransformer(sublinear_tf=True).fit(kept[:80])
+    weighting.idf_ = np.sqrt(weighting.idf_)
+    rows = weighting.transform(kept)
+    np.testing.assert_allclose(Cosine.fitted(counts[:80])(counts), cosine_similarity(rows, rows[:80]), atol=1e-5)
+
+
+def test_laughter_applause_and_questions_are_counted():
+    counts = transcript_counts("Why? (Laughter) So what? (laughs) [Applause] Thank you.", 3)
+    np.testing.assert_allclose(np.expm1(counts[3:6]), [2, 1, 0])
+    assert counts[9] ** 2 == pytest.approx(2 / 8)
