@@ -92,7 +92,7 @@ class GenerateSettings(Settings):
 _MODEL = "a folder that `boaflow train` wrote, or a shipped model: equivariant (the default) or paper"
 _EPOCHS = {
     "paper": {"quick": [3, 11], "cpu": [50, 480], "full": [5000, 5000]},
-    "equivariant": {"quick": [1, 5], "cpu": [2, 10], "full": [4, 26]},
+    "equivariant": {"quick": [1, 5], "cpu": [1, 7], "full": [2, 39]},
 }
 _STARTING_POINTS = {
     "paper": {"hidden": 32, "batch_size": 32, "learning_rate": 3e-3},

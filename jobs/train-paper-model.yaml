@@ -1,4 +1,4 @@
-# The model that ships in boaflow/models/shipped, on the paper's training set:
+# The reference model, boaflow/models/shipped/paper, on the paper's training set:
 #   boaflow train --out runs/model --config jobs/train-paper-model.yaml
 model: paper
 epochs: [5, 95]

@@ -28,6 +28,16 @@ def share_inside(implications: Sets, clusters: np.ndarray) -> np.ndarray:
     return (np.minimum.reduceat(members, starts, -1) == np.maximum.reduceat(members, starts, -1)).mean(-1)
 
 
+def score_and_chance(
+    implications: Sets, points: np.ndarray, count: int, random: np.random.Generator
+) -> tuple[float, float]:
+    """The share inside k-means' clusters, and inside random clusters of the same sizes."""
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # equal attributes
+        clusters = KMeans(count, n_init=10, random_state=random.integers(2**31)).fit_predict(points)
+    shuffled = random.permuted(np.tile(clusters.astype(np.int16), (_SHUFFLES, 1)), axis=1)
+    return float(share_inside(implications, clusters)), float(share_inside(implications, shuffled).mean())
+
+
 @dataclass(frozen=True)
 class ClusteringTask:
     table: np.ndarray
@@ -55,16 +65,13 @@ class ClusteringTask:
         )
 
     def measure(self, model: "Model", job: tuple[int, int]) -> list[dict[str, Any]]:
-        """One repeat, given the seed and its number. `chance` is the score of random clusters of the same sizes."""
+        """One repeat, given the seed and its number."""
         random = np.random.default_rng(job)
         trained, untrained = (one.embed(self.table).attributes for one in (model, model.untrained))
         vectors = contenders(trained, untrained, self.intents, "attribute2vec", _EPOCHS, random)
         rows = []
         for method, points in (vectors | {"raw columns": self.table.T.astype(float)}).items():
             for count in self.cluster_counts:
-                with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # equal attributes
-                    clusters = KMeans(count, n_init=10, random_state=random.integers(2**31)).fit_predict(points)
-                shuffled = random.permuted(np.tile(clusters.astype(np.int16), (_SHUFFLES, 1)), axis=1)
-                score, chance = (float(share_inside(self.implications, some).mean()) for some in (clusters, shuffled))
+                score, chance = score_and_chance(self.implications, points, count, random)
                 rows.append({"method": method, "clusters": count, "repeat": job[1], "score": score, "chance": chance})
         return rows

@@ -17,7 +17,7 @@ from tdaflow.corpus.words import TERMS, term_counts, transcript_counts
 _TEXTS_PER_JOB = 100
 
 
-def _count(shards: Shards, job: list[tuple[str, str, int]]) -> int:
+def _count(shards: Shards, job: list[tuple[str, str, list[str]]]) -> int:
     keys, texts, sentences = zip(*job, strict=True)
     found = term_counts(texts)
     terms, times = (pa.ListArray.from_arrays(found.indptr, part) for part in (found.indices, found.data))
@@ -29,9 +29,9 @@ def _count(shards: Shards, job: list[tuple[str, str, int]]) -> int:
 def word_blocks(run: RunFolder, documents: list[Document]) -> dict[str, Any]:
     """The blocks "tfidf" and "counts". They read the text as it was given, tags and all."""
     shards = run.shards("words")
-    keys = [digest(document.text, len(document.sentences)) for document in documents]
+    keys = [digest(document.text, document.key) for document in documents]
     by_key = dict(zip(keys, documents, strict=True))
-    missing = [(key, by_key[key].text, len(by_key[key].sentences)) for key in shards.missing(keys)]
+    missing = [(key, by_key[key].text, by_key[key].sentences) for key in shards.missing(keys)]
     jobs = [missing[start : start + _TEXTS_PER_JOB] for start in range(0, len(missing), _TEXTS_PER_JOB)]
     map_stage(run, "count words", partial(_count, shards), jobs, len(missing), "documents")
     table = shards.in_order(keys)

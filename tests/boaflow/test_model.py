@@ -55,16 +55,18 @@ def test_the_decoder_sees_only_its_two_vectors_and_each_head_only_its_part(model
 
 
 @pytest.mark.parametrize("shape", [(0, 0), (0, 3), (3, 0), (1, 1), (1, 5), (5, 1)])
-def test_degenerate_contexts_get_finite_answers_of_the_right_shape(model, shape):
-    table = np.ones(shape, bool)
+@pytest.mark.parametrize("name", ["paper", "equivariant"])
+@pytest.mark.parametrize("cell", [False, True])
+def test_degenerate_contexts_get_finite_answers_of_the_right_shape(name, shape, cell):
+    model, table = boaflow.load_model(name), np.full(shape, cell)
     embedding = model.embed(table)
     decoded, pairs = model.decode(embedding.objects, embedding.attributes), model.predict_co_intent(table)
     assert (decoded.shape, pairs.shape) == (shape, (shape[1], shape[1]))
     assert np.isfinite([*decoded.flat, *pairs.flat, model.predict_concept_count(table)]).all()
 
 
-def test_the_shipped_model_passes_the_papers_figures_on_fresh_contexts():
-    model = boaflow.load_model()
+def test_the_shipped_paper_model_passes_the_papers_figures_on_fresh_contexts():
+    model = boaflow.load_model("paper")
 
     def auc(table):
         embedding = model.embed(table)

@@ -73,11 +73,12 @@ def test_a_restored_trainer_goes_on_as_if_it_had_never_stopped(model, device):
     groups = list(map(straight.objective.prepared, [labelled(20, 6, 6), labelled(9, 4, 8)]))
     straight.run_epoch(groups, groups)
     resumed.restore(straight.checkpoint())
+    assert resumed.checkpoint() == straight.checkpoint()
     for trainer in [straight, resumed] * 3:
         trainer.run_epoch(groups, groups)
-    torch.testing.assert_close(
-        resumed.network.state_dict(), straight.network.state_dict(), rtol=0, atol=0 if device == "cpu" else 1e-3
-    )
+    # A GPU adds up in no fixed order, and Adam turns the rounding of a gradient near zero into a whole step.
+    assert device == "cuda" or resumed.weights() == straight.weights()
+    assert resumed.history[-1]["dev_count"] == pytest.approx(straight.history[-1]["dev_count"], rel=0.05)
     assert straight.history[-1]["dev_reconstruction"] < straight.history[0]["dev_reconstruction"]
 
 

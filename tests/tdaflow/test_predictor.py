@@ -104,6 +104,8 @@ def test_word_similarity_is_the_cosine_of_scikit_learns_tfidf_with_the_root_of_i
 
 
 def test_laughter_applause_and_questions_are_counted():
-    counts = transcript_counts("Why? (Laughter) So what? (laughs) [Applause] Thank you.", 3)
+    counts = transcript_counts(
+        "Why? (Laughter) So what? (laughs) [Applause] Thank you.", ["Why?", "So what?", "Thank you."]
+    )
     np.testing.assert_allclose(np.expm1(counts[3:6]), [2, 1, 0])
     assert counts[9] ** 2 == pytest.approx(2 / 8)

@@ -1,0 +1,8 @@
+# The default model, boaflow/models/shipped/equivariant, on the mixed set of boaflow/training/datasets.py:
+#   boaflow train --out runs/model --config jobs/train-equivariant-model.yaml
+model: equivariant
+preset: full
+batch_size: 128
+learning_rate: 0.002
+hidden: 64
+seed: 0
