@@ -25,12 +25,16 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
 from flowcore.run_folder import open_run
-from tdaflow.evaluation.feature_sets import Descriptions
+from tdaflow.evaluation.descriptions import Descriptions
+from tdaflow.evaluation.feature_sets import FeatureTables
 from tdaflow.evaluation.folds import assign_folds
 from tdaflow.pipeline.grid import score_grid
 from tdaflow.pipeline.inputs import plan_task, read_documents
-from tdaflow.settings import StudySettings
-from tdaflow.topology.images import Bars
+from tdaflow.settings import Grids, StudySettings
+from tdaflow.topology.bars import Bars
+from tdaflow.topology.vectorisers import Representation
+
+IMAGE = Representation("minilm", "angular", "image", 30, 0.01)
 
 
 def searched(classifier, grids, table, codes, train, inner):
@@ -48,42 +52,44 @@ def searched(classifier, grids, table, codes, train, inner):
     return search.score(table[~train], codes[~train])
 
 
-def scikit_learn(classifier, descriptions, task, settings):
+def scikit_learn(classifier, tables, task, settings):
     codes = np.column_stack([label.codes for label in task.labels])
     jobs = []
     for fold in range(settings.folds):
         train = task.folds != fold
         inner = assign_folds(codes[train], task.groups[train], settings.inner_folds, settings.seed)
         for features in settings.feature_sets:
-            table = descriptions.table(features, "minilm", np.flatnonzero(train))
+            table = tables.table(features, IMAGE, np.flatnonzero(train))
             jobs += [delayed(searched)(classifier, settings.grid, table, column, train, inner) for column in codes.T]
     return np.mean(Parallel(2)(jobs))
 
 
 def main(corpus, finished):
     with tempfile.TemporaryDirectory() as out:
-        settings = StudySettings(corpus=corpus, out=out, limit=600, folds=3, no_controls=True)
+        settings = StudySettings(
+            corpus=corpus, out=out, limit=600, folds=3, no_controls=True, classifier=list(Grids.model_fields)
+        )
         source, documents = read_documents(settings)
         task = plan_task(source, documents, settings)
         used = [document for document in documents if not document.skipped]
         words = pd.read_parquet(next(Path(finished).glob("shards/doc2vec-*"))).set_index("key")["vector"]
         loops = dict(iter(pd.read_parquet(f"{finished}/diagrams.parquet").query("degree == 1").groupby("id")))
-        descriptions = Descriptions(
-            np.stack(words[[talk.key for talk in used]]),
-            np.array([len(talk.sentences) for talk in used]),
-            {"minilm": Bars.of(loops[talk.id][["birth", "death"]] if talk.id in loops else [] for talk in used)},
-            settings.resolution,
-            settings.sigma,
+        bars = Bars.of(loops[talk.id][["birth", "death"]] if talk.id in loops else [] for talk in used)
+        blocks, lengths = (
+            {"doc2vec": np.stack(words[[talk.key for talk in used]])},
+            [len(talk.sentences) for talk in used],
         )
+        known = Descriptions(np.array(lengths), blocks, {"minilm": np.empty(0)}, {IMAGE.diagrams: [bars]})
+        tables = FeatureTables(known, ["doc2vec"], settings.seed)
         with open_run(out, "tdaflow run", settings, []) as run:
             run.start_ray()
-            ours, scores = timed(lambda: score_grid(run, descriptions, task, settings))
+            ours, scores = timed(lambda: score_grid(run, tables, [IMAGE], task, settings, None)[0])
             print(f"Starting Ray took {run.seconds['start Ray']:.1f} s.")
 
     Parallel(2)(delayed(SVC)() for _ in range(4))
     theirs, gaps = 0, []
     for classifier, accuracy in scores.groupby("classifier")["accuracy"].mean().items():
-        seconds, expected = timed(partial(scikit_learn, classifier, descriptions, task, settings))
+        seconds, expected = timed(partial(scikit_learn, classifier, tables, task, settings))
         assert abs(accuracy - expected) < (0.015 if classifier == "mlp" else 0.005)
         theirs += seconds
         gaps.append(f"{classifier} {accuracy:.4f} against {expected:.4f} ({seconds:.0f} s)")

@@ -18,7 +18,7 @@ import tdaflow
 from flowcore.run_folder import open_run
 from tdaflow.encoders import find_encoder
 from tdaflow.encoders.registry import ALIASES
-from tdaflow.pipeline.clouds import embed_texts, read_cloud
+from tdaflow.pipeline.clouds import embed_documents, read_cloud
 from tdaflow.pipeline.inputs import read_documents
 from tdaflow.settings import FeatureSettings
 
@@ -35,19 +35,21 @@ def agreement(ours, theirs):
     return f"cosine {lowest:.6f} or more"
 
 
-def library(settings, texts):
+def library(settings, by_key):
     encoder, model = tdaflow.load_encoder("minilm", "cpu"), peer()
-    talks = list(texts.values())
+    talks = [talk.sentences for talk in by_key.values()]
     for sentences in (talks[0], [sentence for talk in talks[1:26] for sentence in talk]):
         ours, found = timed(lambda: encoder.encode(sentences), 2)  # noqa: B023
         theirs, expected = timed(lambda: model.encode(sentences), 2)  # noqa: B023
         report(f"`load_encoder`, {len(sentences):,} sentences", ours, "`encode`", theirs, agreement(found, expected))
 
 
-def stage(settings, texts):
+def stage(settings, talks):
+    texts = {key: talk.sentences for key, talk in talks.items()}
+
     def embed():
         with open_run(settings.out, "tdaflow features", settings, []) as run:
-            return embed_texts(run, "minilm", find_encoder("minilm"), texts, 0)
+            return embed_documents(run, "minilm", find_encoder("minilm"), talks, 0).results
 
     ours, shards = timed(embed)
     clouds = {
@@ -65,7 +67,7 @@ def main(corpus, which):
     with tempfile.TemporaryDirectory() as out:
         settings = FeatureSettings(corpus=corpus, out=out)
         used = [document for document in read_documents(settings)[1] if not document.skipped]
-        {"library": library, "stage": stage}[which](settings, {talk.key: talk.sentences for talk in used[5::10]})
+        {"library": library, "stage": stage}[which](settings, {talk.key: talk for talk in used[5::10]})
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 # What plain_study.py does.
 no_controls: true
+no_predictor: true
+classifier: [svm, logistic, mlp]
 grid:
   svm: {gamma: 1, c: 1}
   logistic: {c: 0.01}

@@ -16,10 +16,11 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pack_padded_sequence
 
 import boaflow
-from boaflow.models import COUNT_UNIT
-from boaflow.training.batches import Batch, augmented, epoch_batches
+from boaflow.models.paper import COUNT_UNIT
+from boaflow.training.batches import Batch, epoch_batches, rows
+from boaflow.training.objectives.paper import NoisyBatch, augmented
 from boaflow.training.schedule import Schedule
-from boaflow.training.trainer import Trainer, losses
+from boaflow.training.trainer import Trainer
 
 SHAPES, EACH, BATCH = [(5, 5), (10, 10), (10, 20), (20, 10), (20, 20)], 256, 32
 
@@ -39,8 +40,8 @@ def plain_losses(network, contexts, sample):
     tables, co_intent = (padded([one[part][0] for one in contexts]) for part in (0, 1))
     heights, widths = torch.tensor([one.tables.shape[1:] for one in contexts]).T
     batch, objects, attributes = tables.shape
-    rows, columns = torch.arange(objects) < heights[:, None], torch.arange(attributes) < widths[:, None]
-    cells = rows[:, :, None] & columns[:, None]
+    lines, columns = torch.arange(objects) < heights[:, None], torch.arange(attributes) < widths[:, None]
+    cells = lines[:, :, None] & columns[:, None]
 
     own = network.pre_embedding((2 * tables - 1).flatten(0, 1).T[..., None])[0].transpose(0, 1)
     own = own.reshape(batch, objects, attributes, -1) * cells[..., None]
@@ -72,17 +73,21 @@ def main():
         )
         for tables in (random.random((EACH, *shape)) < 0.3 for shape in SHAPES)
     ]
-    singles = [group.rows([row]) for group in groups for row in range(EACH)]
+    singles = [rows(group, [row]) for group in groups for row in range(EACH)]
     trainer = Trainer("paper", {}, Schedule(1, 9, 1e-3), BATCH, 0)
     network, optimiser = trainer.network, torch.optim.Adam(trainer.network.parameters())
     some = singles[::100]
-    torch.testing.assert_close(
-        plain_losses(network, some, 0), sum(losses(network, one, None, True) for one in some), rtol=1e-4, atol=0
-    )
+    expected = sum(trainer.objective.losses(network, NoisyBatch(*map(torch.tensor, one), 0), 4) for one in some)
+    torch.testing.assert_close(plain_losses(network, some, 0), expected, rtol=1e-4, atol=0)
+
+    def batches():
+        return [
+            trainer.objective.varied(one, random, 5) for one in epoch_batches(groups, [BATCH] * len(groups), random)
+        ]
 
     def ours():
-        for batch in epoch_batches(groups, BATCH, random, flips=False):
-            trainer.step(batch, random, time=5)
+        for batch in batches():
+            trainer.step(batch, time=5)
 
     def plain():
         for chosen in random.permutation(len(singles)).reshape(-1, BATCH):
@@ -93,7 +98,7 @@ def main():
             optimiser.step()
 
     our_time, _ = timed(ours, 2)
-    loading, _ = timed(lambda: list(epoch_batches(groups, BATCH, random, flips=True)), 2)
+    loading, _ = timed(batches, 2)
     report(f"Train on {len(singles):,} contexts", our_time, "plain padded loop", timed(plain)[0], "same losses")
     print(f"The loader takes {loading / our_time:.1%} of our time.")
 

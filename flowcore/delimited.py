@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
+from unicodedata import normalize
 
 from flowcore.errors import UserError
 
@@ -19,7 +20,7 @@ class Row(NamedTuple):
 
 def plain_name(name: str) -> str:
     """A header without the case and spacing that people vary."""
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    return re.sub(r"[\s_-]+", "_", normalize("NFC", name).strip().casefold())
 
 
 def rows(text: str, separator: str, source: object, quotes: bool = True) -> Iterator[Row]:

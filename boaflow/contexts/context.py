@@ -9,7 +9,15 @@ import numpy as np
 from boaflow.contexts.sets import Sets, sets_from_pairs, sets_from_table
 from flowcore.errors import UserError, shown
 
+MOST_CELLS = 100_000_000
 _ONLY_CROSSES = "a context holds only 0 and 1, or False and True; fill, threshold or scale the table first"
+
+
+def check_cells(shape: tuple[int, int], what: str) -> None:
+    """The limit of all that needs the dense table: the models, and the formats that spell out every cell."""
+    rows, columns = shape
+    if rows * columns > MOST_CELLS:
+        raise UserError(f"{what} has {rows:,} x {columns:,} cells, over the limit of {MOST_CELLS:,}; take a part of it")
 
 
 def _names(given: Iterable[Hashable] | None, count: int, kind: str) -> list[Any]:
@@ -95,6 +103,7 @@ class Context:
 
     def to_array(self) -> np.ndarray:
         """The dense boolean table."""
+        check_cells(self.shape, "the context, as a dense table,")
         table = np.zeros(self.shape, bool)
         table[np.repeat(np.arange(len(table)), self.rows.sizes), self.rows.items] = True
         return table

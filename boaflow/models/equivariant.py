@@ -5,6 +5,7 @@ start from formulas that need no training, and the network corrects them.
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -125,7 +126,7 @@ class Equivariant(nn.Module):
             blocks = []
             for partners in torch.arange(width).split(max(2**22 // len(table), 1)):
                 compare = self.comparison(states, partners[None])
-                blocks.append(in_strips(lambda lines, of=compare: self.co_intent(of, lines)[0], width, len(partners)))
+                blocks.append(in_strips(partial(self.co_intent, compare), width, len(partners)))
             return torch.cat(blocks, 1)[column_of][:, column_of]
 
         def concepts() -> Tensor:

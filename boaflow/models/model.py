@@ -8,13 +8,11 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from boaflow.contexts.context import as_context
+from boaflow.contexts.context import as_context, check_cells
 from boaflow.lattice.exact import check_pairs
 from boaflow.models.networks import new_network
 from boaflow.models.reading import DIMENSIONS, Reading, in_strips
 from flowcore.errors import UserError
-
-MOST_CELLS = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -23,12 +21,6 @@ class Embedding:
 
     objects: np.ndarray
     attributes: np.ndarray
-
-
-def check_cells(shape: tuple[int, int], what: str) -> None:
-    rows, columns = shape
-    if rows * columns > MOST_CELLS:
-        raise UserError(f"{what} has {rows:,} x {columns:,} cells, over the limit of {MOST_CELLS:,}; take a part of it")
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from sklearn.decomposition import PCA
 
+from boaflow.contexts.context import check_cells
 from boaflow.contexts.files import read_context
 from boaflow.lattice.estimate import estimate_concepts
-from boaflow.models.model import check_cells
 from boaflow.models.storage import find_model
 from boaflow.pipeline.experiments import write_frames
 from boaflow.pipeline.outcome import Outcome, finish

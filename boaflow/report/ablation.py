@@ -62,8 +62,10 @@ def _against_controls(rows: pd.DataFrame, title: str) -> Table:
     return Table([title, *methods, "p"], lines, "p is a paired t-test of the model against the best control.")
 
 
-def _between_densities(rows: pd.DataFrame) -> Table:
+def _between_densities(rows: pd.DataFrame) -> Table | str:
     aucs = dict(iter(rows[rows["method"] == "model"].groupby("value")["auc"]))
+    if rows.loc[rows["method"] == "model", "auc"].nunique() == 1:
+        return "The model scores the same on every context, so the paper's t-tests between densities do not apply."
     lines = [[f"{a:g}", *(p_value(aucs[a], aucs[b]) if b < a else "" for b in list(aucs)[:-1])] for a in list(aucs)[1:]]
     return Table(
         ["Density", *(f"{b:g}" for b in list(aucs)[:-1])],

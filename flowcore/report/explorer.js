@@ -21,6 +21,8 @@ for (const root of document.querySelectorAll(".explorer")) {
     drawn(svg, "text", { x: across(value), y: 370, "text-anchor": "middle" }).textContent = value;
     drawn(svg, "text", { x: 40, y: up(value) + 4, "text-anchor": "end" }).textContent = value;
   }
+  drawn(svg, "text", { x: 388, y: 348, "text-anchor": "end" }).textContent = "birth";
+  drawn(svg, "text", { x: 52, y: 18 }).textContent = "death";
   const dot = (parent, point, r) => drawn(parent, "circle", { cx: across(point.x), cy: up(point.y), r });
   const cloud = drawn(svg, "g", { class: "cloud" });
   for (const point of points) dot(cloud, point, points.length > 300 ? 2 : 3.5);

@@ -6,6 +6,8 @@ from flowcore.shards import digest
 from tdaflow.corpus.records import Record
 from tdaflow.corpus.sentences import split_sentences
 
+_RUN_ON_WORDS = 60
+
 
 @dataclass(slots=True)
 class Document:
@@ -24,6 +26,8 @@ def as_document(record: Record, min_sentences: int, title_column: str | None) ->
     key = record.cloud.key if record.cloud else digest(sentences)
     if record.skipped or len(sentences) >= min_sentences:
         reason = record.skipped
+    elif len(sentences) == 1 and len(sentences[0].split()) > _RUN_ON_WORDS:
+        reason = "no punctuation or line breaks to split at"
     elif sentences:
         reason = f"fewer than {min_sentences} {'vectors' if record.cloud else 'sentences'}"
     else:

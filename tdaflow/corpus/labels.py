@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import numpy as np
 
@@ -91,7 +92,7 @@ def _classes(
 
 
 def _spelling(cell: str) -> str:
-    return " ".join(cell.split())
+    return " ".join(normalize("NFC", cell).split())
 
 
 def is_blank(cell: str) -> bool:

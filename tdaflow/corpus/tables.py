@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -28,7 +29,8 @@ def cell_text(value: object) -> str:
         return ""
     if isinstance(value, list):  # a text given as its paragraphs or sentences
         return "\n\n".join(map(cell_text, value))
-    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    # JSON can spell half of a surrogate pair, which no later step could encode.
+    return (value if isinstance(value, bytes) else str(value).encode(errors="replace")).decode(errors="replace")
 
 
 def _find_header(text: str, keys: Keys) -> tuple[str, int]:
@@ -79,7 +81,7 @@ def _read_delimited(file: Location, keys: Keys) -> Table:
 
 def _read_json_lines(file: Location, keys: Keys) -> Table:
     rows = []
-    for line, text in enumerate(file.read_text().split("\n"), 1):
+    for line, text in enumerate(re.split(r"\r\n?|\n", file.read_text()), 1):
         if not text.strip():
             continue
         try:
@@ -88,7 +90,9 @@ def _read_json_lines(file: Location, keys: Keys) -> Table:
             raise UserError(f"{file}, line {line}: not JSON; write one whole object on each line") from error
         if not isinstance(row, dict):
             raise UserError(f'{file}, line {line}: expected an object such as {{"{keys[0]}": "..."}}')
-        rows.append({name: cell_text(value) for name, value in row.items()})
+        rows.append({cell_text(name): cell_text(value) for name, value in row.items()})
+    if not rows:
+        raise UserError(f"{file}: the file is empty")
     columns = list(dict.fromkeys(name for row in rows for name in row))
     return Table(columns, [dict.fromkeys(columns, "") | row for row in rows])
 

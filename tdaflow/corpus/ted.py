@@ -34,6 +34,8 @@ def _read(folder: Location, stem: str, needed: list[str]) -> tuple[Location, lis
         raise UserError(f"{folder}: the TED layout needs both ted_main.csv and transcripts.csv")
     table = read_table(file, "url")
     names = {name: required_column(name, table.columns, file) for name in needed}
+    if nameless := [number for number, row in enumerate(table.rows, 1) if not row[names["url"]].strip()]:
+        raise UserError(f"{file}: row {nameless[0]} has no url, by which the two files are joined; mend or remove it")
     return file, [row | {name: row[column] for name, column in names.items()} for row in table.rows]
 
 

@@ -1,19 +1,23 @@
 """A folder of `.txt` files, labelled by their subfolders or by a `labels` table beside them."""
 
 import re
+from unicodedata import normalize
 
 from flowcore.errors import UserError, shown
 from flowcore.location import Location
 from tdaflow.corpus.records import Corpus, Record, optional_column, required_column
 from tdaflow.corpus.tables import read_table, table_in
 
+_SUFFIX = re.compile(r"\.txt(\.gz)?$", re.IGNORECASE)
+
 
 def _document_id(name: str) -> str:
-    return re.sub(r"\.txt(\.gz)?$", "", name.strip().replace("\\", "/"), flags=re.IGNORECASE)
+    # macOS can spell a file's accents apart from their letters, where a table has them joined.
+    return _SUFFIX.sub("", normalize("NFC", name).strip().replace("\\", "/"))
 
 
 def _is_text(name: str) -> bool:
-    return _document_id(name) != name and not any(part.startswith(".") for part in name.split("/"))
+    return bool(_SUFFIX.search(name)) and not any(part.startswith(".") for part in name.split("/"))
 
 
 def _join_labels(corpus: Corpus, file: Location, id_column: str) -> None:

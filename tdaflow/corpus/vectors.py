@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -80,7 +81,8 @@ class VectorTable:
         """`columns` are those that may describe a document."""
         corpus = Corpus(str(self.file), [], columns, title_column=title_column, vectors=self)
         fields: dict[str, dict[str, str]] = defaultdict(dict)
-        sentences, hashes = defaultdict(list), {}
+        sentences: dict[str, list[str]] = defaultdict(list)
+        hashes: dict[str, Any] = {}
         for name, vectors, rows in self._runs():
             hashes.setdefault(name, hashlib.sha256(b"%d" % vectors.shape[1])).update(vectors.tobytes())
             texts = rows[self.text_column].to_pylist() if self.text_column else None

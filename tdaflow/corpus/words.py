@@ -32,7 +32,7 @@ def _events(text: str) -> list[int]:
     return [len(opening_laughs), len(closing_applause), len(_TURN.findall(text)), text.count("(")]
 
 
-def _style(text: str, sentences: Sequence[str]) -> list[float]:
+def _style(text: str, sentences: Sequence[str]) -> list[float | np.floating]:
     words = text.split() or [""]
     letters, lengths = np.array(list(map(len, words))), np.array([len(one.split()) for one in sentences])
     return [

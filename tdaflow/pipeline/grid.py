@@ -138,7 +138,12 @@ def score_grid(
     if trials:
         run.start_ray()
         with progress_bar("classify", len(trials), "trials") as bar:
-            run_trials(_trial, trials, shared, run.scratch, lambda node: (run.place("classify", node), bar.update()))
+
+            def on_finish(node: str) -> None:
+                run.place("classify", node)
+                bar.update()
+
+            run_trials(_trial, trials, shared, run.scratch, on_finish)
 
     stored = {row["key"]: row for table in shards.tables(keys.values()) for row in table.to_pylist()}
     order = {label.name: position for position, label in enumerate(task.labels)}

@@ -71,7 +71,7 @@ def describe(
 ) -> Findings:
     """Find every document's shape. One that fails under any encoder or metric is skipped under all."""
     by_key = {document.key: document for document in documents if not document.skipped}
-    stores = {}
+    stores: dict[tuple[str, str], Shards] = {}
     for name, source in encoders.items():
         if source:
             clouds_of = partial(embed_documents, run, name, source, gpus=settings.gpus)

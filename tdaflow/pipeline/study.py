@@ -67,7 +67,9 @@ def run(
         texts = {document.key: document.sentences for document in wanted if not document.skipped}
         with closing(Baseline(folder, texts, settings.doc2vec_epochs, settings.seed)) as doc2vec:
             findings = describe(folder, source, documents, encoders, settings)
-            blocks = word_blocks(folder, findings.used) if has_text else {}
+            has_predictor = "ridge" in settings.classifier or not settings.no_predictor
+            counts_words = has_text and (has_predictor or {"tfidf", "counts"} & {*settings.baseline})
+            blocks = word_blocks(folder, findings.used) if counts_words else {}
             if texts:
                 with folder.stage("doc2vec, after embedding"):
                     blocks["doc2vec"] = doc2vec.vectors([document.key for document in findings.used])

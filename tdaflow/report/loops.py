@@ -26,7 +26,7 @@ def _explorer(findings: Findings, encoder: str, most: int) -> Explorer:
         title = f"Loop {ranks[place] + 1}: from {loop['birth']:.3g} to {loop['death']:.3g}, through {len(cycle)} points"
         points.append(Point(round(loop["birth"], 6), round(loop["death"], 6), group, title, lines))
     caption = (
-        f"{len(kept):,} long loops with {encoder}, by birth (across) and death (up). Point at one, or choose a "
+        f"{len(kept):,} long loops with {encoder}. Point at one, or choose a "
         "document. Sentences keep their numbers in the text and stand in order round the loop, the last joining "
         f"the first. loops.parquet has {len(owners):,} loops in full."
     )

@@ -44,6 +44,40 @@ def test_answers_on_the_terminal(output):
     assert output("implications pond.cxt") == "{white} -> {flies}\n"
 
 
+@pytest.mark.parametrize(
+    ("context", "concepts", "implications"),
+    [
+        (boaflow.Context([[1, 0]], ["one object"], ["has legs", "can fly"]), 2, "{} -> {has legs}\n"),
+        (boaflow.Context([[1], [0]], ["a b", "c"], ["one attribute"]), 2, ""),
+        (boaflow.Context(np.zeros((2, 0)), "ab"), 1, ""),
+        (boaflow.Context(np.zeros((0, 1)), None, ["a b"]), 1, "{} -> {a b}\n"),
+        (boaflow.Context([]), 1, ""),
+    ],
+)
+def test_contexts_with_one_line_or_none(output, context, concepts, implications):
+    boaflow.write_context(context, "a.cxt")
+    assert output("concepts a.cxt --count") == f"{concepts}\n"
+    assert len(output("concepts a.cxt").splitlines()) == concepts
+    assert output("implications a.cxt") == implications
+    output("implications a.cxt --out basis.parquet")
+    assert len(pd.read_parquet("basis.parquet")) == len(implications.splitlines())
+    assert main(["embed", "a.cxt", "--out", "out"]) == (2 if 0 in context.shape else 0)
+
+
+def test_no_cell_of_a_csv_file_is_a_formula(output):
+    boaflow.write_context(boaflow.Context([[1, 1], [1, 0]], ["=1+1", "-2"], ["@a", "+b"]), "a.cxt")
+    for command in (
+        "concepts a.cxt --out",
+        "concepts a.cxt --co-intent",
+        "implications a.cxt --out",
+        "convert a.cxt --out",
+    ):
+        output(f"{command} out.csv")
+        cells = pd.read_csv("out.csv", header=None, dtype=str).to_numpy().ravel()
+        assert any("@a" in cell for cell in cells)
+        assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
+
+
 def test_answers_in_files(output, tmp_path):
     expected = [{"extent": list(extent), "intent": list(intent)} for extent, intent in boaflow.concepts(POND)]
     for suffix in ("jsonl", "parquet", "csv"):

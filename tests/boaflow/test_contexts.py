@@ -102,6 +102,16 @@ def test_every_way_of_saving_gives_the_same_context(tmp_path, name, packing):
         ("a.csv", "animal,flies\nowl,1\ncat,0\n", {}, Context([[1], [0]], ["owl", "cat"], ["flies"])),
         ("a.csv", "p,a\np,b\nq,b\np,a\nr,\n", {}, Context([[1, 1], [0, 1], [0, 0]], "pqr", "ab")),
         ("a.csv", "Object,Attribute\np,a\nq,b\n", {}, Context(np.eye(2), "pq", "ab")),
+        ("a.csv", "Attribute;Object\na;p\nb;q\n", {}, Context(np.eye(2), "pq", "ab")),
+        ("a.csv", "object,attribute\n\xe9,a\ne\u0301,b\n", {}, Context([[1, 1]], "\xe9", "ab")),
+        ("a.csv", "object,attribute\np,a\nq,A\n", {"format": "pairs"}, Context(np.eye(2), "pq", "aA")),
+        (
+            "a.csv",
+            'name,a,b\r\n"two\nlines",1,0\r\n' + "w" * 200_000 + ",0,1",
+            {},
+            Context(np.eye(2), ["two\nlines", "w" * 200_000], "ab"),
+        ),
+        ("a.csv", ";a;b\np;1,0;0,0\np;0,0;1,0\nq;0;0\n", {}, Context([[1, 0], [0, 1], [0, 0]], "ppq", "ab")),
         ("a.csv", "who,what\np,5\nq,7\n", {}, Context(np.eye(2), "pq", "57")),
         ("a.csv", "who,what\np,a\nq,b\n", {"header": True}, Context(np.eye(2), "pq", "ab")),
         ("a.csv", "p,1\nq,0\n", {"format": "pairs"}, Context(np.eye(2), "pq", "10")),
@@ -116,6 +126,7 @@ def test_every_way_of_saving_gives_the_same_context(tmp_path, name, packing):
         ("a.cxt", "B\n\n0\n0\n\n", {}, Context([])),
         ("a.cex", SYSTEM.format("<Context/>" + CEX), {"part": 2}, NAMED),
     ],
+    ids=lambda value: str(value)[:40],
 )
 def test_layouts(tmp_path, name, text, options, expected):
     assert read(tmp_path, name, text, **options) == expected
@@ -131,6 +142,8 @@ def test_layouts(tmp_path, name, text, options, expected):
         ("a.csv", "1,0,1\n0,0\n1,1,0\n", "line 2: 2 cells"),
         ("a.csv", "name,a,b\np,1,0\nq,0,1\nSource: us\n", "line 4: 1 cells"),
         ("a.csv", "name,a,b\n,-,-\np,1,0\n", "line 2: an object has no name"),
+        ("a.csv", "object,attribute\nDuck,a\nduck,b\n", "'Duck' and 'duck' could be one name or two"),
+        ("a.slf", "[Lattice]\n1000000000\n9\n[Objects]\n", "line 2.*do not fit"),
         ("a.csv", "", "empty"),
         ("a.dat", "1 0 1\n0 0 1\n", "--format matrix"),
         ("a.dat", "1 2\n3 -4\n", "line 2: '-4'"),
@@ -157,6 +170,12 @@ def test_what_is_written_reads_back(tmp_path, suffix, objects, attributes, names
     assert read_context(tmp_path / f"a{suffix}") == context
 
 
+def test_many_valued_cells_that_differ_only_in_case_are_not_guessed_at(tmp_path):
+    with pytest.raises(UserError, match="'Red' and 'red'"):
+        read(tmp_path, "a.csv", "name,hue,n\np,Red,1\nq,red,2\n", scale="nominal")
+    assert read(tmp_path, "a.csv", "name,hue,n\np,Red,1\nq,red,2\n", scale="nominal", format="table").shape == (2, 4)
+
+
 def test_fimi_keeps_objects_without_attributes_and_csv_holds_no_formula(tmp_path):
     context = Context([[1, 1], [0, 0]], attributes=[4, 9])
     write_context(context, tmp_path / "a.dat")
@@ -180,10 +199,15 @@ def test_a_damaged_file_gives_a_context_or_our_own_error(tmp_path, file, data):
         assert context.to_array().sum() == context.crosses
 
 
-@pytest.mark.parametrize("generator", ["independent", "dirichlet"])
+@pytest.mark.parametrize("generator", ["independent", "dirichlet", "latent", "taxonomy"])
 @pytest.mark.parametrize("density", [0, 0.1, 0.5, 0.8, 1])
 def test_generators_have_the_density_asked_for(generator, density):
-    tables = np.array([random_context(20, 30, density, generator, seed).to_array() for seed in range(400)])
+    tables = np.array(
+        [
+            random_context(20, 30, density, generator, seed).to_array()
+            for seed in range(400 if generator in ("independent", "dirichlet") else 1500)
+        ]
+    )
     assert tables.mean() == pytest.approx(density, abs=0.02)
     assert np.ptp(tables.mean(axis=(0, 1))) < 0.05, "no column is favoured"
 

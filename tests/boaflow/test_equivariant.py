@@ -133,6 +133,6 @@ def test_the_pipeline_trains_it_on_several_sets(tmp_path):
         boaflow.generate(tmp_path / name, train=200, test=0, size="14x12", generator=name).out
         for name in ("latent", "scaled")
     ]
-    losses = boaflow.train(tmp_path / "model", model="equivariant", data=data, epochs=3, batch_size=32).tables["losses"]
+    losses = boaflow.train(tmp_path / "model", model="equivariant", data=data, epochs=8, batch_size=32).tables["losses"]
     assert losses["dev_count"].iloc[-1] < 0.8 * losses["dev_count"].iloc[0]
     assert boaflow.load_model(tmp_path / "model").settings["training"]["contexts"] == 360

@@ -1,7 +1,10 @@
+import contextlib
 import gzip
 
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from flowcore.errors import UserError
 from tdaflow.corpus.documents import Document
@@ -22,6 +25,7 @@ SAVED = {
     "title.csv": f"My corpus, 2020,,\n\n{CSV},,\n\n".encode(),
     "packed.csv.gz": gzip.compress(CSV.encode()),
     "lines.jsonl": TABLE.to_json(orient="records", lines=True).encode(),
+    "classic-mac.jsonl": TABLE.to_json(orient="records", lines=True).replace("\n", "\r").encode(),
     "table.parquet": TABLE.to_parquet(),
 }
 
@@ -94,6 +98,52 @@ def test_the_ted_layout_accounts_for_every_row_and_splits_shares_at_the_median(t
     assert labels["funny"] == funny
 
 
+def test_a_files_accents_match_the_tables_however_they_are_spelt(tmp_path):
+    (tmp_path / "e\u0301te\u0301.txt").write_text("Text.")
+    (tmp_path / "labels.csv").write_text("id,stars\n\xe9t\xe9,5\n", "utf-8")
+    assert [record.fields["stars"] for record in read_corpus(tmp_path).records] == ["5"]
+
+
+def test_texts_without_sentences_say_why(tmp_path):
+    texts = ["so we went on " * 30, "(Music)", "", "One. Two. Three. Four."]
+    pd.DataFrame({"id": list("abcd"), "text": texts}).to_csv(tmp_path / "a.csv", index=False)
+    documents = read_documents(StudySettings.load(corpus=tmp_path / "a.csv", out="unused"))[1]
+    reasons = ["no punctuation or line breaks to split at", "only tags or punctuation", "no text", ""]
+    assert [document.skipped for document in documents] == reasons
+
+
+SMALL = pd.DataFrame(
+    {"id": list("aabb"), "text": [f"One, {k}. (Music)Two." for k in range(4)], "label": ["1,5", "1,5", "2", "2"]}
+)
+RATED = SMALL.assign(url=list("abcd"), views=9, ratings="[{'name': 'Funny', 'count': 3}]", transcript=SMALL["text"])
+POINTS = SMALL.drop(columns="text").assign(vector=[[k, 0.5] for k in range(4)])
+WHOLE = {
+    "a.csv": SMALL.assign(id=list("abcd")).to_csv(index=False),
+    "a.tsv": SMALL.drop(columns="id").to_csv(index=False, sep="\t"),
+    "a.jsonl": SMALL.drop(columns="id").to_json(orient="records", lines=True),
+    "vectors.csv": POINTS.to_csv(index=False),
+    "vectors.jsonl": POINTS.to_json(orient="records", lines=True),
+    "ted_main.csv": RATED.to_csv(index=False),
+}
+PIECES = st.sampled_from([*"01e9,;.-\"'\n\r\t []{}:()²\0", "\\ud800", "null", "1e999", "text", "id", "9" * 400])
+
+
+@settings(max_examples=1500)
+@given(st.sampled_from(list(WHOLE.items())), st.data())
+def test_a_damaged_corpus_gives_documents_or_our_own_error(tmp_path, file, data):
+    name, text = file
+    start, noise = data.draw(st.integers(0, len(text))), "".join(data.draw(st.lists(PIECES, max_size=5)))
+    (tmp_path / name).write_text(text[:start] + noise + text[start + data.draw(st.integers(0, 40)) :], "utf-8")
+    (tmp_path / "transcripts.csv").write_text(WHOLE["ted_main.csv"])
+    corpus = tmp_path if name.startswith("ted") else tmp_path / name
+    options = StudySettings.load(corpus=corpus, out="unused", min_sentences=1, folds=2)
+    with contextlib.suppress(UserError):
+        source, documents = read_documents(options)
+        assert len(documents) == len(source.records)
+        assert all((document.id + document.text).encode() for document in documents)
+        plan_task(source, documents, options)
+
+
 def label_of(cells, rule=None):
     return read_label([Document("", "", {"y": cell}, "", [], "") for cell in cells.split("|")], "y", rule, "file")
 
@@ -102,6 +152,7 @@ def label_of(cells, rule=None):
     ("cells", "rule", "codes"),
     [
         ("Yes|no| yes |NO||NA", None, [1, 0, 1, 0, -1, -1]),
+        ("\xe9t\xe9|e\u0301te\u0301|ЗИМА|зима", None, [0, 0, 1, 1]),
         ("a|b|c|c|b|a", None, [0, 1, 2, 2, 1, 0]),
         ("0|1|2|2.0|1|0", None, [0, 1, 2, 2, 1, 0]),
         ("1|2|3|4|5|5", "median", [0, 0, 0, 1, 1, 1]),

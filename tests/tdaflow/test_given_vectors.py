@@ -47,6 +47,15 @@ def test_new_clouds_are_predicted_and_other_kinds_are_refused(first, rings, essa
 
 
 @pytest.mark.usefixtures("private_ray")
+def test_a_label_with_one_class_in_some_folds_is_still_scored(rings, tmp_path):
+    table = rings(12, 3)
+    table.assign(label=table["id"] == "3-0").to_parquet(tmp_path / "a.parquet")
+    scores = tdaflow.run(tmp_path / "a.parquet", tmp_path / "out", folds=3, no_controls=True).scores
+    assert scores["accuracy"].notna().all()
+    assert scores.groupby("fold")["auc"].count().sort_values().tolist() == [0, 0, 7]
+
+
+@pytest.mark.usefixtures("private_ray")
 def test_a_sample_gives_every_document_one_size_and_keeps_the_points_numbers(rings, tmp_path):
     (table := rings(10, 2)).to_parquet(tmp_path / "rings.parquet")
     result = tdaflow.features(tmp_path / "rings.parquet", tmp_path / "out", metric="euclidean", sample=35)

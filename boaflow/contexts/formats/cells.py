@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from unicodedata import normalize
 
 from boaflow.contexts.formats.source import Source
 from flowcore import delimited
@@ -51,6 +52,19 @@ def heads_objects(corner: str) -> bool:
     return delimited.plain_name(corner) in _OBJECT_HEADERS
 
 
+def heads_pairs(cells: list[str]) -> bool:
+    return tuple(delimited.plain_name(cell).removesuffix("s") for cell in cells) in _PAIR_HEADERS
+
+
+def refuse_near_twins(source: Source, names: Iterable[object], option: str) -> None:
+    """Where equal cells mean one thing, two that differ only in case may be a slip, or may be meant."""
+    seen: dict[str, str] = {}
+    for name in map(str, names):
+        if (earlier := seen.setdefault(normalize("NFKC", name).casefold(), name)) != name:
+            problem = f"{shown(earlier)} and {shown(name)} could be one name or two"
+            raise source.error(f"{problem}; spell them alike, or give {option} to keep them apart")
+
+
 def _separator(text: str) -> str:
     """The one that cuts most of the first rows into the same number of cells."""
 
@@ -70,7 +84,7 @@ def _filled_width(cells: list[str]) -> int:
 
 def read_cells(source: Source) -> list[Row]:
     """Rows of one length, without a title above them or empty columns beside them."""
-    parsed = delimited.rows(source.text, _separator(source.text), source.name)
+    parsed = delimited.rows(normalize("NFC", source.text), _separator(source.text), source.name)
     rows = [Row(line, [cell.strip() for cell in cells]) for line, cells in parsed]
     if not rows:
         raise source.error("the file is empty")
@@ -115,7 +129,7 @@ def has_header_over_values(source: Source, rows: list[Row]) -> bool:
     numeric = [
         _is_number(cell) for cell, column in zip(first, columns, strict=True) if column and all(map(_is_number, column))
     ]
-    if tuple(delimited.plain_name(cell).removesuffix("s") for cell in first) in _PAIR_HEADERS or not all(numeric):
+    if heads_pairs(first) or heads_pairs(first[::-1]) or not all(numeric):
         return True
     if 2 * recurring >= len(first) or (len(first) == 2 and numeric):
         return False

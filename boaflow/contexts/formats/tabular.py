@@ -16,7 +16,9 @@ from boaflow.contexts.formats.cells import (
     guarded,
     has_header_over_values,
     heads_objects,
+    heads_pairs,
     read_cells,
+    refuse_near_twins,
     unguarded,
     vocabulary,
 )
@@ -65,6 +67,8 @@ def _has_header_over_marks(source: Source, rows: list[Row]) -> bool:
 
 
 def _pairs(source: Source, rows: list[Row]) -> Context:
+    if source.header is not False and heads_pairs(rows[0].cells[::-1]):
+        rows = [Row(line, cells[::-1]) for line, cells in rows]
     for line, cells in rows:
         if len(cells) != 2 or not cells[0]:
             raise source.error("expected an object and one attribute", line)
@@ -79,20 +83,27 @@ def _pairs(source: Source, rows: list[Row]) -> Context:
     return context_from_pairs(row_numbers, column_numbers, objects, attributes)
 
 
+def _guessed_pairs(source: Source, rows: list[Row]) -> Context:
+    context = _pairs(source, rows)
+    for names in (context.objects, context.attributes):
+        refuse_near_twins(source, names, "--format pairs")
+    return context
+
+
 def read_any(source: Source) -> Context:
     """Tell the layout from the cells, or say which option would."""
     rows = read_cells(source)
     corner, two_columns = rows[0].cells[0], len(rows[0].cells) == 2
     if not are_marks(_inner_words(rows[1:])):
         if two_columns and corner:
-            return _pairs(source, rows)
+            return _guessed_pairs(source, rows)
         raise _not_marks(source, rows[1:], 1)
     header = _has_header_over_marks(source, rows)
     first_column = [row.cells[0] for row in rows[header:]]
     names = (header and heads_objects(corner)) or not are_marks(vocabulary(first_column) | _inner_words(rows[header:]))
     if names and two_columns and corner and not (header and heads_objects(corner)):
         if len(set(first_column)) < len(first_column):
-            return _pairs(source, rows)
+            return _guessed_pairs(source, rows)
         if not header:
             raise source.error("could be pairs or a table of one attribute; give --format pairs or --format table")
     if names and not (header and heads_objects(corner)) and 2 * len(set(first_column)) <= len(first_column) > 0:
@@ -123,6 +134,8 @@ def read_nominal(source: Source, names: bool | None) -> Context:
     titles = rows[0].cells if header else [str(number) for number in range(len(rows[0].cells))]
     body = [row.cells for row in rows[header:]]
     if names is None:
+        for values in list(zip(*body, strict=True))[header and heads_objects(titles[0]) :]:
+            refuse_near_twins(source, dict.fromkeys(values), "--format table or matrix")
         names = (header and heads_objects(titles[0])) or len({cells[0] for cells in body}) == len(body)
     attributes: list[str] = []
     row_numbers, column_numbers = [], []

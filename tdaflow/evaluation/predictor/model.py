@@ -25,7 +25,8 @@ _NEVER = -1e6
 def _blocks(
     known: Descriptions, representation: Representation, windows: list[Window], names: Sequence[str]
 ) -> dict[str, Any]:
-    shapes = {f"topology {place}": block for place, block in enumerate(known.topology(representation, windows))}
+    degrees = enumerate(known.topology(representation, windows), 1)
+    shapes = {f"topology, part {place}" if len(windows) > 1 else "topology": block for place, block in degrees}
     return {
         name: known.block(name, representation.encoder) for name in names if not name.startswith("topology")
     } | shapes
