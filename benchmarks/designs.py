@@ -34,7 +34,7 @@ NETWORKS = {
     "no layers": {"layers": 0},
     NARROW: {},
 }
-POWERS = {f"support to the power {power}": power for power in (0, 0.5, SUPPORT_POWER, 1)} | {"FCA2VEC": None}
+POWERS = {f"support to the power {power}": power for power in (0, 0.5, 0.75, 1)} | {"FCA2VEC": None}
 
 
 def network_trial(name, folders):
@@ -83,7 +83,8 @@ def main(out):
     with ray_session():
         for name, options in parts.items():
             boaflow.generate(str(out / name), **options)
-        run_trials(trial, [*NETWORKS, *POWERS], [out / name for name in parts], out / "tune", lambda node: None)
+        left = [name for name in NETWORKS | POWERS if not (out / f"{name}.json").is_file()]
+        run_trials(trial, left, [out / name for name in parts], out / "tune", lambda node: None)
     for names in (NETWORKS, POWERS):
         print(pd.DataFrame({name: json.loads((out / f"{name}.json").read_bytes()) for name in names}).T.round(3))
 

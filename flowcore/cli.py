@@ -45,12 +45,14 @@ def _add_option(parser: argparse.ArgumentParser, name: str, field: FieldInfo) ->
     parser.add_argument(flag, action="append" if repeats else "store", metavar=field.title or "N", help=text)
 
 
-def _parser(program: str, description: str, commands: Sequence[Command]) -> _Parser:
+def parse_arguments(
+    program: str, description: str, commands: Sequence[Command], argv: Sequence[str] | None
+) -> tuple[Command, dict[str, Any]]:
     parser = _Parser(prog=program, description=description)
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for command in commands:
         subparser = subparsers.add_parser(command.name, help=command.help, description=command.help)
-        subparser.set_defaults(action=command.action)
+        subparser.set_defaults(command=command)
         fields = dict(command.settings.model_fields)
         for name in command.positionals.split():
             subparser.add_argument(name, nargs="?", metavar=name.upper(), help=fields.pop(name).description)
@@ -59,7 +61,8 @@ def _parser(program: str, description: str, commands: Sequence[Command]) -> _Par
             if field.description:
                 _add_option(subparser, name, field)
         subparser.add_argument("--config", metavar="FILE", help="YAML file of these settings; options override it")
-    return parser
+    options = vars(parser.parse_args(argv))
+    return options.pop("command"), options
 
 
 def run_program(program: str, description: str, commands: Sequence[Command], argv: Sequence[str] | None) -> int:
@@ -67,8 +70,8 @@ def run_program(program: str, description: str, commands: Sequence[Command], arg
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # users' names can be beyond the terminal's encoding
     try:
-        options: dict[str, Any] = vars(_parser(program, description, commands).parse_args(argv))
-        if (summary := pkgutil.resolve_name(options.pop("action"))(**options)) is not None:
+        command, options = parse_arguments(program, description, commands, argv)
+        if (summary := pkgutil.resolve_name(command.action)(**options)) is not None:
             print(summary, flush=True)
         return 0
     except UserError as error:

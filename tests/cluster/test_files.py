@@ -12,6 +12,7 @@ import ray
 import yaml
 
 from boaflow.cli import COMMANDS as BOAFLOW
+from flowcore.cli import parse_arguments
 from flowcore.errors import UserError
 from tdaflow.cli import COMMANDS as TDAFLOW
 
@@ -19,13 +20,9 @@ ROOT = Path(__file__).parents[2]
 
 
 def settings_of(line, config):
-    """The settings of a command line that has only positional arguments and options with values."""
-    program, name, *words = shlex.split(line)
-    (command,) = (one for one in {"tdaflow": TDAFLOW, "boaflow": BOAFLOW}[program] if one.name == name)
-    first_option = next(place for place, word in enumerate(words) if word.startswith("--"))
-    given = dict(zip(command.positionals.split(), words[:first_option], strict=False))
-    given |= {flag[2:]: value for flag, value in zip(words[first_option::2], words[first_option + 1 :: 2], strict=True)}
-    return command.settings.load(**given | {"config": config(given["config"])})
+    program, *words = shlex.split(line)
+    command, options = parse_arguments(program, "", {"tdaflow": TDAFLOW, "boaflow": BOAFLOW}[program], words)
+    return command.settings.load(**options | {"config": config(options["config"])})
 
 
 @pytest.mark.parametrize("job", sorted(ROOT.glob("jobs/*.yaml")), ids=lambda job: job.stem)
