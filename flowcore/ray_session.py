@@ -5,6 +5,7 @@ import logging
 import os
 import secrets
 import site
+import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -103,6 +104,12 @@ def _private_head(cpus: int | None, gpus: int | None) -> Iterator[None]:
         yield
 
 
+def has_cluster() -> bool:
+    """Whether there is a Ray to use without starting one."""
+    is_running = "ray" in sys.modules and sys.modules["ray"].is_initialized()
+    return is_running or os.environ.get("RAY_ADDRESS", "local") not in ("", "local")
+
+
 @contextmanager
 def ray_session(log: TextIO | None = None, cpus: int | None = None, gpus: int | None = None) -> Iterator[None]:
     """Use the caller's Ray, or join `RAY_ADDRESS`, or start a private Ray with `cpus` and `gpus`.
@@ -116,7 +123,7 @@ def ray_session(log: TextIO | None = None, cpus: int | None = None, gpus: int | 
         stack.enter_context(_logs_sent_to(log or io.StringIO()))
         if ray.is_initialized():
             pass
-        elif os.environ.get("RAY_ADDRESS", "local") in ("", "local"):
+        elif not has_cluster():
             stack.enter_context(_private_head(cpus, gpus))
         else:
             stack.callback(ray.shutdown)

@@ -1,5 +1,6 @@
 """A run's mapped stages: Ray started if there is work, the time and the nodes recorded, and one progress bar."""
 
+import time
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any, TypeVar
@@ -10,10 +11,12 @@ from flowcore.cluster import check_visible, node_name
 from flowcore.location import Location
 from flowcore.mapping import map_jobs
 from flowcore.progress import progress_bar
+from flowcore.ray_session import has_cluster
 from flowcore.run_folder import RunFolder
 from flowcore.shards import Shards, digest
 
 Job = TypeVar("Job")
+_SECONDS_HERE = 2
 
 
 def _on_a_node(work: Callable[[Job], int], witness: Location, job: Job) -> tuple[str, int]:
@@ -58,11 +61,21 @@ def fill_shards(
     jobs: Sequence[Job],
     unit: str,
     size: Callable[[Job], int] = lambda job: 1,
+    tries_here: bool = False,
 ) -> Collection[str]:
-    """Give each job a shard of its rows, unless it has one. Returns the jobs' keys."""
+    """Give each job a shard of its rows, unless it has one. Returns the jobs' keys.
+
+    With `tries_here`, a private Ray is started only for what this process has not done in a moment.
+    """
     by_key = {digest(job): job for job in jobs}
     missing = [by_key[key] for key in shards.missing(by_key)]
     total = sum(map(size, missing))
     run.count(**{unit: total})
-    map_stage(run, name, partial(_store, work, shards, size), missing, total, unit, sum(map(size, jobs)) - total)
+    store = partial(_store, work, shards, size)
+    if tries_here and missing and not has_cluster():
+        deadline = time.monotonic() + _SECONDS_HERE
+        with run.stage(name):
+            while missing and time.monotonic() < deadline:
+                total -= store(missing.pop(0))
+    map_stage(run, name, store, missing, total, unit, sum(map(size, jobs)) - total)
     return by_key.keys()

@@ -111,11 +111,13 @@ def train_together(
             outcome.set_exception(error)
 
     permit.write_bytes(b"")
-    # Off the main thread, Ray Train leaves Ctrl-C alone; its own handler would exit with status 0.
-    threading.Thread(target=fit, daemon=True).start()
     try:
-        while wait([outcome], timeout=1).not_done:
-            watch()
+        # Ray Train looks at its workers every two seconds by default, and needs several looks to start and to end.
+        with environment(RAY_TRAIN_HEALTH_CHECK_INTERVAL_S="0.25"):
+            # Off the main thread, it leaves Ctrl-C alone; its own handler would exit with status 0.
+            threading.Thread(target=fit, daemon=True).start()
+            while wait([outcome], timeout=1).not_done:
+                watch()
         if error := outcome.exception():
             cause = next(iter(getattr(error, "worker_failures", {}).values()), error)
             raise RunError(f"training failed: {first_line(cause)}") from error

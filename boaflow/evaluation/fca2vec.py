@@ -15,7 +15,7 @@ DIMENSIONS = 3
 ARCHITECTURES = ("skip-gram", "CBoW")
 _MOST_CONCEPTS, _MOST_EXAMPLES = 1e6, 20_000_000
 _ALL_OTHERS = -1
-_OVERFLOWING = 1e100
+_DIVERGED = 1e6
 
 
 def sentences(context: Context, of_objects: bool) -> Sets:
@@ -83,12 +83,12 @@ def _epoch(vectors: np.ndarray, outputs: np.ndarray, text: Sets, examples: np.nd
 def fca2vec(
     text: Sets, words: int, architecture: str, epochs: int, random: np.random.Generator, rate: float = 1
 ) -> np.ndarray:
-    """A vector for each of `words` objects or attributes. A run that overflows starts again at half the rate."""
+    """A vector for each of `words` objects or attributes. A run that diverges starts again at half the rate."""
     vectors, outputs = random.uniform(-0.5, 0.5, (words, DIMENSIONS)), random.uniform(-0.5, 0.5, (DIMENSIONS, words))
     examples = _examples(text.starts, architecture == "skip-gram")
     for epoch in range(epochs):
         rates = rate * (1 - (epoch + np.linspace(0, 1, len(examples), endpoint=False)) / epochs)
         _epoch(vectors, outputs, text, random.permutation(examples), rates)
-    if (np.abs(vectors) < _OVERFLOWING).all():
+    if (np.abs(vectors) < _DIVERGED).all():
         return vectors
     return fca2vec(text, words, architecture, epochs, random, rate / 2)

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.decomposition import PCA
 
 from boaflow.contexts.context import check_cells
 from boaflow.contexts.files import read_context
@@ -38,7 +37,8 @@ def embed(
             counted = estimate_concepts(context)
         run.note(predicted_concepts=predicted, concepts=counted._asdict())
         vectors = np.vstack([embedding.objects, embedding.attributes])
-        x, y = PCA(2, svd_solver="covariance_eigh").fit_transform(vectors.astype(float)).T
+        centred = vectors - vectors.mean(axis=0, dtype=float)
+        x, y = (centred @ np.linalg.eigh(centred.T @ centred)[1][:, [-1, -2]]).T
         names = list(map(str, context.objects + context.attributes))
         table = pd.DataFrame({"name": names, "vector": list(vectors), "x": x, "y": y})
         frames = {"objects": table[: context.shape[0]], "attributes": table[context.shape[0] :].reset_index(drop=True)}

@@ -102,7 +102,9 @@ def generate_into(folder: Location, settings: GenerateSettings) -> Outcome:
     with open_run(folder, "boaflow generate", settings, [REPORT, CONTEXTS]) as run:
         shards = run.shards("contexts", settings.model_dump(exclude={"out", "train", "test", "dev_share"}))
         make, jobs = partial(_make, settings), _jobs(settings)
-        keys = fill_shards(run, "generate", shards, make, jobs, "contexts", lambda job: job.stop - job.start)
+        keys = fill_shards(
+            run, "generate", shards, make, jobs, "contexts", lambda job: job.stop - job.start, tries_here=True
+        )
         tally = Tally(settings.train + settings.test)
 
         def tables() -> Iterator[pa.Table]:

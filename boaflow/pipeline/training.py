@@ -159,7 +159,7 @@ def _team(run: RunFolder, settings: TrainSettings) -> tuple[int, bool]:
 def _fit(run: RunFolder, job: _Job) -> None:
     epochs = job.epochs
     # The checkpoint is the truth: the folder's model may be older, or from other settings.
-    if (stored := job.trainer()).history:
+    if (job.store / _CHECKPOINT).is_file() and (stored := job.trainer()).history:
         job.publish(stored)
     else:
         (job.store / _PROGRESS).delete()

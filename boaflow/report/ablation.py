@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from boaflow.evaluation.ablation import CONCEPT_SIZE
 from boaflow.evaluation.controls import UNTRAINED
@@ -12,7 +11,7 @@ from boaflow.models.storage import StoredModel
 from boaflow.report.comparisons import p_value, with_interval
 from boaflow.report.training import model_caption
 from flowcore.report.page import Page, Picture, Section, Table, time_section
-from flowcore.report.plots import picture
+from flowcore.report.plots import Figure, picture
 from flowcore.statistics import margin, pearson
 
 _CONCEPT_BIN = 25

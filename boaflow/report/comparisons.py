@@ -4,7 +4,6 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from flowcore.statistics import margin
 
@@ -19,6 +18,8 @@ def with_interval(values: pd.Series, half_width: float | None = None) -> str:
 
 def p_value(first: pd.Series | np.ndarray, second: pd.Series | np.ndarray, paired: bool = False) -> str:
     """Student's two-sided t-test on means."""
+    from scipy import stats
+
     with warnings.catch_warnings(action="ignore"):  # samples without spread have no p
         p = (stats.ttest_rel if paired else stats.ttest_ind)(first, second, nan_policy="omit").pvalue
     return "–" if np.isnan(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"

@@ -3,14 +3,13 @@
 from collections.abc import Mapping
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from boaflow.lattice.estimate import Estimate
 from boaflow.models.storage import StoredModel
 from boaflow.report.training import model_caption
 from flowcore.location import Location
 from flowcore.report.page import Page, Section, time_section
-from flowcore.report.plots import picture, short
+from flowcore.report.plots import Figure, picture, short
 
 _MOST_NAMED = 40
 

@@ -7,12 +7,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from matplotlib.figure import Figure
 
 from boaflow.lattice.expectation import expected_concepts
 from boaflow.settings import GenerateSettings
 from flowcore.report.page import Page, Picture, Section, Table, time_section
-from flowcore.report.plots import picture
+from flowcore.report.plots import Figure, picture
 
 _MOST_POINTS, _MOST_KEPT = 10_000, 50_000
 

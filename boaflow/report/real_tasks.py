@@ -4,13 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from boaflow.models.storage import StoredModel
 from boaflow.report.comparisons import p_value, with_interval
 from boaflow.report.training import model_caption
 from flowcore.report.page import Page, Picture, Section, Table, time_section
-from flowcore.report.plots import picture
+from flowcore.report.plots import Figure, picture
 from flowcore.statistics import margin
 
 Points = dict[str, dict[str, tuple[float, float]]]

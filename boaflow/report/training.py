@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from boaflow.models.storage import StoredModel
 from boaflow.settings import TrainSettings
 from flowcore.report.page import Page, Section, Table, time_section
-from flowcore.report.plots import picture
+from flowcore.report.plots import Figure, picture
 
 
 def model_caption(stored: StoredModel) -> str:

@@ -4,18 +4,17 @@ import base64
 import io
 import warnings
 from collections.abc import Callable
-from typing import Any
-
-import matplotlib
-from matplotlib.figure import Figure
-from matplotlib.rcsetup import cycler
+from typing import Any, TypeAlias
 
 from flowcore.report.page import Picture
+
+Figure: TypeAlias = Any
+"""matplotlib's, which is imported only to draw: a refusal or a worker should not wait for it."""
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
 _STYLE: dict[Any, Any] = {
-    "axes.prop_cycle": cycler(color=COLOURS),
+    "axes.prop_cycle": f"cycler(color={COLOURS})",
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": 10,
@@ -29,10 +28,12 @@ _STYLE: dict[Any, Any] = {
 
 def picture(draw: Callable[[Figure], object], caption: str, height: float, width: float = 9.5) -> Picture:
     """What `draw` puts on a figure of this size in inches."""
+    import matplotlib.figure
+
     buffer = io.BytesIO()
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure(figsize=(width, height), layout="constrained")
+        figure = matplotlib.figure.Figure(figsize=(width, height), layout="constrained")
         draw(figure)
         figure.savefig(buffer, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     return Picture("data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode(), caption)

@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_matrix
-from sklearn.utils.extmath import randomized_svd, row_norms
 
 
 @dataclass(frozen=True)
@@ -29,11 +28,13 @@ class TfIdf:
         columns, starts = columns[is_known], np.append(0, is_known.cumsum())[counts.indptr]
         values = (1 + np.log(counts.data[is_known])) * self.weights[columns]
         rows = csr_matrix((values, columns, starts), (counts.shape[0], len(self.terms)))
-        rows.data /= np.repeat(row_norms(rows), np.diff(starts))
+        rows.data /= np.repeat(np.sqrt(rows.power(2).sum(axis=1).A1), np.diff(starts))
         return rows
 
     def topics(self, counts: csr_matrix, train: np.ndarray, most: int, seed: int) -> np.ndarray:
         """The rows on the training documents' leading singular vectors."""
+        from sklearn.utils.extmath import randomized_svd
+
         rows = self.rows(counts)
         if not len(self.terms):
             return rows.toarray()

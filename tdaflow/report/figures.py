@@ -2,10 +2,9 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from flowcore.report.page import Picture
-from flowcore.report.plots import picture, short
+from flowcore.report.plots import Figure, picture, short
 from flowcore.statistics import pearson
 from tdaflow.report.findings import Findings
 

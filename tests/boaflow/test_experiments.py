@@ -60,9 +60,9 @@ def test_fca2vec_separates_two_blocks(architecture):
     assert LinearDiscriminantAnalysis().fit(vectors, blocks).score(vectors, blocks) == 1
 
 
-def test_fca2vec_starts_again_if_it_overflows():
+def test_fca2vec_starts_again_if_it_diverges():
     text = fca2vec.sentences(boaflow.random_context(20, 10, 0.5), of_objects=False)
-    assert np.isfinite(fca2vec.fca2vec(text, 10, "skip-gram", 5, np.random.default_rng(0), rate=1e3)).all()
+    assert np.abs(fca2vec.fca2vec(text, 10, "skip-gram", 5, np.random.default_rng(0), rate=1e3)).max() < 1e6
 
 
 def test_fca2vec_trains_on_every_ordered_pair_or_on_every_member():

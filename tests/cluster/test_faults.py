@@ -16,7 +16,7 @@ from tdaflow.encoders.base import Encoder
 
 slow = pytest.mark.slow
 STAGES = {
-    "generate": ["shards/contexts-*/*.parquet", "contexts.parquet.*"],
+    "generate": ["shards/contexts-*/*.parquet", ".*.running", "contexts.parquet.*"],
     "study": [f"shards/{stage}-*/*.parquet" for stage in ("clouds", "shapes", "words", "scores")]
     + ["documents.parquet"],
     "train": ["model.json"],

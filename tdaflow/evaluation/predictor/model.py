@@ -6,10 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
-from scipy.stats import rankdata
-from sklearn.linear_model import LogisticRegression
 
 from flowcore.errors import UserError
+from flowcore.statistics import placements
 from tdaflow.corpus.labels import MISSING, Label, by_known_documents
 from tdaflow.evaluation.descriptions import Descriptions
 from tdaflow.evaluation.predictor.ridge import kernel_weights, ridge
@@ -34,12 +33,14 @@ def _blocks(
 
 def _regression_targets(label: Label, rows: np.ndarray) -> np.ndarray:
     """A number that was split at its median teaches more by its rank than by its side."""
-    targets = label.targets()[rows] if label.numbers is None else rankdata(label.numbers[rows])[:, None]
+    targets = label.targets()[rows] if label.numbers is None else placements(*[label.numbers[rows]] * 2)[:, None]
     return (targets - targets.mean(axis=0)) / np.maximum(targets.std(axis=0), 1e-9)
 
 
 def _calibration(held_out: np.ndarray, codes: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
     """Logistic regression from held-out predictions to the classes. A class that was never seen is never given."""
+    from sklearn.linear_model import LogisticRegression
+
     slopes, intercepts, seen = np.zeros((held_out.shape[1], classes)), np.full(classes, _NEVER), np.unique(codes)
     intercepts[seen] = 0
     if len(seen) > 1:

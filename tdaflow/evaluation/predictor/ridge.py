@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import scipy.linalg
-from scipy.optimize import minimize
 
 _PENALTIES = np.geomspace(0.01, 100, 17)
 _STEPS = 15
@@ -12,6 +11,8 @@ _STEPS = 15
 
 def kernel_weights(kernels: Sequence[np.ndarray], targets: np.ndarray) -> np.ndarray:
     """The kernels' shares in the sum under which a Gaussian process finds the targets likeliest."""
+    from scipy.optimize import minimize
+
     size, count = targets.shape
     stack = np.array([*kernels, np.eye(size)]).reshape(len(kernels) + 1, -1)
 
