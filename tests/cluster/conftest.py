@@ -13,6 +13,11 @@ import pytest
 from flowcore.local_cluster import local_cluster
 
 
+def _is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != "zombie"
+
+
 class Running:
     """A command in a process of its own, which a test can watch and disturb."""
 
@@ -43,8 +48,11 @@ class Running:
         assert self.process.wait(300) == status, self.log.read_text()
         return self.log.read_text()
 
-    def survivors(self):
-        return [one.cmdline() for one in psutil.wait_procs(self.family, 30)[1] if one.status() != "zombie"]
+    def survivors(self, seconds=15):
+        deadline = time.monotonic() + seconds
+        while (alive := list(filter(_is_alive, self.family))) and time.monotonic() < deadline:
+            time.sleep(0.1)
+        return alive
 
 
 @pytest.fixture(scope="session")
