@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import threading
+import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -28,6 +29,12 @@ _CLIENT_SETTINGS = (
 )
 
 
+def _node(cpus: int, gpus: int) -> dict[str, Any]:
+    # Sharing one folder, a node that unpacks a job's files would delete those that another is working in.
+    own = f"runtime_resources/{uuid.uuid4().hex[:8]}"
+    return {"num_cpus": cpus, "num_gpus": gpus, "object_store_memory": _OBJECT_STORE_BYTES, "runtime_env_dir_name": own}
+
+
 @dataclass(frozen=True)
 class LocalCluster:
     _cluster: Any
@@ -35,7 +42,7 @@ class LocalCluster:
     """What a process needs in its environment to use the cluster."""
 
     def add_node(self, cpus: int = 1, gpus: int = 0) -> Any:
-        return self._cluster.add_node(num_cpus=cpus, num_gpus=gpus, object_store_memory=_OBJECT_STORE_BYTES)
+        return self._cluster.add_node(**_node(cpus, gpus))
 
     def remove_node(self, node: Any) -> None:
         self._cluster.remove_node(node, allow_graceful=False)
@@ -68,9 +75,7 @@ def local_cluster(nodes: int = 2, cpus: int = 1, gpus: int = 0) -> Iterator[Loca
         stack.callback(cluster.shutdown)
         with environment(HOME=private), patch.object(services, "start_raylet", at_home):
             cluster.add_node(
-                num_cpus=cpus,
-                num_gpus=gpus,
-                object_store_memory=_OBJECT_STORE_BYTES,
+                **_node(cpus, gpus),
                 include_dashboard=True,
                 dashboard_host="127.0.0.1",
                 dashboard_port=_free_port(),

@@ -206,9 +206,9 @@ def open_run(
         _sweep(folder)
         try:
             yield run
-        except RunError as error:
+        except (RunError, OSError) as error:
             run.log.write(traceback.format_exc())
-            raise RunError(f"{error} (details are in {folder / LOG})") from error
+            raise RunError(f"{first_line(error)} (details are in {folder / LOG})") from error
         finally:
             with suppress(OSError):  # a full disk must not hide the error that it caused
                 run.witness.delete()

@@ -37,10 +37,10 @@ class Running:
     def until_file(self, folder, pattern):
         return self.until(lambda: list(folder.glob(pattern)))
 
-    def worker(self, title):
+    def worker(self, title, parent=None):
         def find():
             with suppress(psutil.NoSuchProcess):
-                return [one for one in self.process.children(recursive=True) if title in " ".join(one.cmdline())]
+                return [one for one in (parent or self.process).children(True) if title in " ".join(one.cmdline())]
 
         return self.until(find)[-1]
 
