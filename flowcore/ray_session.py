@@ -35,6 +35,7 @@ def environment(**values: str) -> Iterator[None]:
 @contextmanager
 def _logs_sent_to(log: TextIO) -> Iterator[None]:
     handler = logging.StreamHandler(log)
+    handler.setLevel(logging.INFO)
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
     with ExitStack() as stack:
         for name in _LOGGERS:

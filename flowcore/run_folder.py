@@ -141,7 +141,7 @@ class RunFolder:
     def _finish(self) -> None:
         for outdated in set(self._record["files"]) - self._written:
             (self.folder / outdated).delete()
-        (self.folder / SHARDS / "marks").delete()
+        _sweep(self.folder)
         self.note(status="finished", files=sorted(self._written))
 
 
@@ -166,11 +166,12 @@ def _check_ownership(folder: Location, command: str, results: Collection[str]) -
 
 
 def _sweep(folder: Location) -> None:
-    """Remove what a killed run left half done."""
+    """Remove what a killed driver or worker left half done."""
     names = folder.files() + [f"{SHARDS}/{name}" for name in (folder / SHARDS).files(recursive=True)]
     for name in filter(_LEFTOVER.search, names):
         (folder / name).delete()
-    (folder / SHARDS / "scratch").delete()
+    for name in ("scratch", "marks"):
+        (folder / SHARDS / name).delete()
 
 
 def _public(value: Any) -> Any:

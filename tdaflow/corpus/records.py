@@ -11,7 +11,10 @@ from flowcore.errors import UserError, choices, shown
 
 
 class GivenCloud(NamedTuple):
-    """Stands for vectors that came with the corpus. A point without a sentence has an empty one."""
+    """Stands for vectors that came with the corpus. The key names them and their sentences.
+
+    A point without a sentence has an empty one.
+    """
 
     key: str
     sentences: list[str]

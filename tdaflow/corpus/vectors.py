@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 
 from flowcore.errors import UserError, shown
 from flowcore.location import Location
+from flowcore.shards import digest
 from tdaflow.corpus.records import Corpus, GivenCloud, Record
 from tdaflow.corpus.tables import Table, cell_text, parquet_batches
 
@@ -93,7 +94,12 @@ class VectorTable:
                     if fields[name].setdefault(column, value) != value:
                         corpus.varying.setdefault(column, name)
         corpus.records = [
-            Record(name, " ".join(texts).strip(), fields[name], cloud=GivenCloud(hashes[name].hexdigest()[:32], texts))
+            Record(
+                name,
+                " ".join(texts).strip(),
+                fields[name],
+                cloud=GivenCloud(digest(hashes[name].digest(), texts), texts),
+            )
             for name, texts in sentences.items()
         ]
         return corpus

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from flowcore.run_folder import RunFolder
 from flowcore.shards import write_parquet
+from flowcore.strips import strips
 from tdaflow.corpus.labels import MISSING
 from tdaflow.pipeline.inputs import Task
 from tdaflow.report.findings import Findings
@@ -36,8 +37,7 @@ def documents_table(findings: Findings) -> pa.Table:
 
 
 def _strips(findings: Findings) -> list[np.ndarray]:
-    count = len(findings.used)
-    return np.split(np.arange(count), range(_DOCUMENTS_AT_ONCE, count, _DOCUMENTS_AT_ONCE))
+    return strips(np.arange(len(findings.used)), _DOCUMENTS_AT_ONCE)
 
 
 def _naming(findings: Findings, rows: np.ndarray, **constants: Any) -> dict[str, pa.Array]:

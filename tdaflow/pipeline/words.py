@@ -11,6 +11,7 @@ from scipy.sparse import csr_matrix
 from flowcore.run_folder import RunFolder
 from flowcore.shards import Shards, digest
 from flowcore.stages import map_stage
+from flowcore.strips import strips
 from tdaflow.corpus.documents import Document
 from tdaflow.corpus.words import TERMS, term_counts, transcript_counts
 
@@ -32,7 +33,7 @@ def word_blocks(run: RunFolder, documents: list[Document]) -> dict[str, Any]:
     keys = [digest(document.text, document.key) for document in documents]
     by_key = dict(zip(keys, documents, strict=True))
     missing = [(key, by_key[key].text, by_key[key].sentences) for key in shards.missing(keys)]
-    jobs = [missing[start : start + _TEXTS_PER_JOB] for start in range(0, len(missing), _TEXTS_PER_JOB)]
+    jobs = strips(missing, _TEXTS_PER_JOB)
     map_stage(run, "count words", partial(_count, shards), jobs, len(missing), "documents")
     table = shards.in_order(keys)
     terms, times, counts = (pc.list_flatten(table[name]).to_numpy() for name in ("terms", "times", "counts"))

@@ -85,6 +85,8 @@ def test_every_layout_gives_the_same_clouds(rings, tmp_path):
             dict(corpus.vectors.clouds({name: len(one) for name, one in expected.items()})), expected
         )
     assert len(keys) == 1
+    table.assign(text="Words.").to_parquet(tmp_path / "spoken.parquet")
+    assert read_corpus(tmp_path / "spoken.parquet", vector_column="vector").records[0].cloud.key not in keys.pop()
 
 
 @pytest.mark.parametrize(

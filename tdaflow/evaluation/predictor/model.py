@@ -1,7 +1,8 @@
 """Fit the predictor, and ask it for probabilities."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.special import softmax
 
 from flowcore.errors import UserError
 from flowcore.statistics import placements
+from flowcore.strips import strips
 from tdaflow.corpus.labels import MISSING, Label, by_known_documents
 from tdaflow.evaluation.descriptions import Descriptions
 from tdaflow.evaluation.predictor.ridge import kernel_weights, ridge
@@ -61,6 +63,41 @@ class Head:
     """Each block's part in how much the weighted similarities vary."""
 
 
+def _kernels(similarities: dict[str, Gaussian | Cosine], blocks: dict[str, Any], rows: np.ndarray) -> np.ndarray:
+    return np.array([similarity(blocks[name][rows]) for name, similarity in similarities.items()])
+
+
+def _fitted_heads(
+    labels: list[Label],
+    train: np.ndarray,
+    among: np.ndarray,
+    kernels: Callable[[np.ndarray], np.ndarray],
+    groups: np.ndarray,
+) -> dict[str, Head]:
+    """For labels that the same documents have. `among` has the kernels of the landmarks, which open `train`."""
+    is_known, landmarks = labels[0].codes[train] != MISSING, train[: among.shape[1]]
+    if not len(rows := train[is_known]):
+        return {}
+    targets = [_regression_targets(label, rows) for label in labels]
+    joined, some = np.hstack(targets), np.flatnonzero(is_known[: len(landmarks)])[:_MOST_FOR_WEIGHTS]
+    weights = np.full(len(among), 1 / len(among), np.float32)
+    if len(some) > 1:
+        weights[:] = kernel_weights([kernel[np.ix_(some, some)] for kernel in among], joined[: len(some)])
+    summed = np.tensordot(weights, among, 1)
+    if np.array_equal(rows, landmarks):
+        fit = ridge(summed, None, joined, groups[rows])
+    else:
+        whole = np.vstack([np.tensordot(weights, kernels(strip), 1) for strip in strips(rows, _ROWS_AT_ONCE)])
+        fit = ridge(whole, summed, joined, groups[rows])
+
+    spreads = weights * np.array([kernel.diagonal().mean() - kernel.mean() for kernel in among])
+    cuts, heads = np.cumsum([target.shape[1] for target in targets])[:-1], {}
+    for label, coefficients, held_out in zip(labels, *(np.hsplit(part, cuts) for part in fit), strict=True):
+        slopes, intercepts = _calibration(held_out, label.codes[rows], len(label.classes))
+        heads[label.name] = Head(weights, coefficients @ slopes, intercepts, spreads / (spreads.sum() or 1))
+    return heads
+
+
 @dataclass(frozen=True)
 class Predictor:
     representation: Representation
@@ -87,33 +124,11 @@ class Predictor:
         landmarks = train[:MOST_LANDMARKS]
         similarities = {name: fitted_similarity(name, block[landmarks]) for name, block in blocks.items()}
 
-        def kernels(rows: np.ndarray) -> np.ndarray:
-            return np.array([similarity(blocks[name][rows]) for name, similarity in similarities.items()])
-
-        among, heads = kernels(landmarks), {}
+        kernels = partial(_kernels, similarities, blocks)
+        among = kernels(landmarks)
+        heads: dict[str, Head] = {}
         for batch in by_known_documents(labels):
-            rows = train[batch[0].codes[train] != MISSING]
-            if not len(rows):
-                continue
-            targets = [_regression_targets(label, rows) for label in batch]
-            joined = np.hstack(targets)
-            some = np.flatnonzero(batch[0].codes[landmarks] != MISSING)[:_MOST_FOR_WEIGHTS]
-            weights = np.full(len(among), 1 / len(among))
-            if len(some) > 1:
-                weights = kernel_weights([kernel[np.ix_(some, some)] for kernel in among], joined[: len(some)])
-            weights = weights.astype(np.float32)
-            summed = np.tensordot(weights, among, 1)
-            if np.array_equal(rows, landmarks):
-                fit = ridge(summed, None, joined, groups[rows])
-            else:
-                strips = [np.tensordot(weights, kernels(strip), 1) for strip in _strips(rows)]
-                fit = ridge(np.vstack(strips), summed, joined, groups[rows])
-            spreads = weights * np.array([kernel.diagonal().mean() - kernel.mean() for kernel in among])
-            shares = spreads / (spreads.sum() or 1)
-            cuts = np.cumsum([target.shape[1] for target in targets])[:-1]
-            for label, coefficients, held_out in zip(batch, *(np.hsplit(part, cuts) for part in fit), strict=True):
-                slopes, intercepts = _calibration(held_out, label.codes[rows], len(label.classes))
-                heads[label.name] = Head(weights, coefficients @ slopes, intercepts, shares)
+            heads |= _fitted_heads(batch, train, among, kernels, groups)
         return cls(representation, windows, similarities, heads, {label.name: label.classes for label in labels})
 
     def renamed(self, encoder: str) -> Self:
@@ -126,12 +141,8 @@ class Predictor:
         if (given := blocks["embedding"].shape[1]) != learned:
             raise UserError(f"the vectors have {given} numbers, and those of the run had {learned}; give the same kind")
         logits: dict[str, list[np.ndarray]] = {name: [] for name in self.heads}
-        for strip in _strips(rows):
-            kernels = np.array([similarity(blocks[name][strip]) for name, similarity in self.similarities.items()])
+        for strip in strips(rows, _ROWS_AT_ONCE):
+            kernels = _kernels(self.similarities, blocks, strip)
             for name, head in self.heads.items():
                 logits[name].append(np.tensordot(head.weights, kernels, 1) @ head.coefficients + head.intercepts)
         return {name: softmax(np.vstack(parts), axis=1) for name, parts in logits.items()}
-
-
-def _strips(rows: np.ndarray) -> list[np.ndarray]:
-    return np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
