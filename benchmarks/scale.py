@@ -2,7 +2,7 @@
 
 python benchmarks/scale.py documents FOLDER           # the default study on 2,500 and 25,000 given clouds
 python benchmarks/scale.py contexts FOLDER            # the paper's set, 100,000 and a million contexts of it
-python benchmarks/scale.py nodes FOLDER TED_FOLDER    # the mapped stages on one and two one-CPU nodes
+python benchmarks/scale.py nodes FOLDER [TED_FOLDER]  # the mapped stages on one and two one-CPU nodes
 """
 
 import json
@@ -16,6 +16,7 @@ import numpy as np
 import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
+from measure import pin
 
 from flowcore.local_cluster import local_cluster
 
@@ -72,13 +73,16 @@ def contexts(folder):
         show(count, "contexts", *run(folder / f"set-{count}", "boaflow", "generate", "--train", count, "--test", 0))
 
 
-def nodes(folder, ted):
+def nodes(folder, ted=None):
     jobs = {
         "embed": ["tdaflow", "features", ted, "--limit", 250],
         "generate": ["boaflow", "generate", "--size", "120x120", "--max-intents", 0, "--train", 5000, "--test", 0],
     }
+    if ted is None:
+        del jobs["embed"]
     spent = {}
-    for count in (1, 2):
+    for count in (2, 1):
+        pin(count)  # or the one node's own services, and the driver, would have a second core for free
         with local_cluster(count) as cluster:
             for stage, job in jobs.items():
                 spent[stage, count] = run(folder / f"{stage}-{count}", *job, variables=cluster.variables)[2][stage]

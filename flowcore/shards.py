@@ -54,7 +54,8 @@ class Shards:
 
     def read(self, name: str, keys: Collection[str]) -> pa.Table:
         table = read_parquet(self.folder / name)
-        return table.filter(pc.is_in(table["key"], pa.array(list(keys), pa.string())))
+        is_wanted = pc.is_in(table["key"], pa.array(list(keys), pa.string()))
+        return table if pc.all(is_wanted).as_py() else table.filter(is_wanted)
 
     def locate(self, keys: Collection[str]) -> dict[str, list[str]]:
         """For each shard that has some of `keys`, those keys; a key is listed once. Broken shards are removed."""
@@ -76,7 +77,9 @@ class Shards:
     def in_order(self, keys: Sequence[str]) -> pa.Table:
         """The one row of each key."""
         table = pa.concat_tables(self.tables(keys))
-        return table.take(pc.index_in(pa.array(keys), table["key"].combine_chunks()))
+        places = pc.index_in(pa.array(keys), table["key"].combine_chunks())
+        # Taking rows needs three times their memory, and they are usually in order already.
+        return table if np.array_equal(places, np.arange(len(table))) else table.take(places)
 
     def missing(self, keys: Collection[str]) -> list[str]:
         done = {key for held in self.locate(keys).values() for key in held}

@@ -71,11 +71,11 @@ def fill_shards(
     missing = [by_key[key] for key in shards.missing(by_key)]
     total = sum(map(size, missing))
     run.count(**{unit: total})
-    store = partial(_store, work, shards, size)
+    store, kept = partial(_store, work, shards, size), sum(map(size, jobs)) - total
     if tries_here and missing and not has_cluster():
         deadline = time.monotonic() + _SECONDS_HERE
         with run.stage(name):
             while missing and time.monotonic() < deadline:
                 total -= store(missing.pop(0))
-    map_stage(run, name, store, missing, total, unit, sum(map(size, jobs)) - total)
+    map_stage(run, name, store, missing, total, unit, kept)
     return by_key.keys()

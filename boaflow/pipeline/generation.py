@@ -38,7 +38,8 @@ _SCHEMA = pa.schema(
     _FACTS
     | {"table": pa.list_(pa.bool_()), "co_intent": pa.list_(pa.float32()), "intents": pa.list_(pa.list_(pa.int32()))}
 )
-_CELLS_PER_JOB, _MOST_PER_JOB = 200_000, 500
+# A label's cost grows roughly as the square of the cells. Jobs of under half a second keep Ray itself too busy.
+_SQUARED_CELLS_PER_JOB, _MOST_PER_JOB = 1.5e10, 500
 
 
 class _Job(NamedTuple):
@@ -90,7 +91,7 @@ def _make(settings: GenerateSettings, job: _Job) -> pa.Table:
 
 def _jobs(settings: GenerateSettings) -> list[_Job]:
     dev = round(settings.train * settings.dev_share)
-    step = int(np.clip(_CELLS_PER_JOB // max(map(np.prod, _shapes(settings))), 1, _MOST_PER_JOB))
+    step = int(np.clip(_SQUARED_CELLS_PER_JOB // max(map(np.prod, _shapes(settings))) ** 2, 1, _MOST_PER_JOB))
     return [
         _Job(split, start, min(start + step, count))
         for split, count in zip(SPLITS, (settings.train - dev, dev, settings.test), strict=True)

@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -31,6 +32,12 @@ def _numbers(cell: str) -> list[float] | None:
         return list(map(float, re.findall(r"[^\s,;\[\]()]+", text)))
     except ValueError:
         return None
+
+
+@lru_cache(maxsize=1024)
+def _blanks(count: int) -> list[str]:
+    """One list serves all documents of a size."""
+    return [""] * count
 
 
 def _is_list(kind: pa.DataType) -> bool:
@@ -86,8 +93,10 @@ class VectorTable:
         hashes: dict[str, Any] = {}
         for name, vectors, rows in self._runs():
             hashes.setdefault(name, hashlib.sha256(b"%d" % vectors.shape[1])).update(vectors.tobytes())
-            texts = rows[self.text_column].to_pylist() if self.text_column else None
-            sentences[name] += map(cell_text, texts) if texts else [""] * len(rows)
+            if self.text_column:
+                sentences[name] += map(cell_text, rows[self.text_column].to_pylist())
+            else:
+                sentences[name] = _blanks(len(sentences[name]) + len(rows))
             for column in columns:
                 cells = rows[column] if pa.types.is_nested(rows[column].type) else rows[column].unique()
                 for value in filter(None, (cell_text(cell).strip() for cell in cells.to_pylist())):

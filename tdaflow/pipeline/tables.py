@@ -36,11 +36,11 @@ def documents_table(findings: Findings) -> pa.Table:
     )
 
 
-def _strips(findings: Findings) -> list[np.ndarray]:
-    return strips(np.arange(len(findings.used)), _DOCUMENTS_AT_ONCE)
+def _strips(findings: Findings) -> list[range]:
+    return strips(range(len(findings.used)), _DOCUMENTS_AT_ONCE)
 
 
-def _naming(findings: Findings, rows: np.ndarray, **constants: Any) -> dict[str, pa.Array]:
+def _naming(findings: Findings, rows: np.ndarray | range, **constants: Any) -> dict[str, pa.Array]:
     distinct, places = np.unique(rows, return_inverse=True)
     ids = pa.array([findings.used[row].id for row in distinct], _TEXT).take(places)
     return {"id": ids} | {
@@ -55,7 +55,7 @@ def _diagrams(findings: Findings) -> Iterator[pa.Table]:
             degrees, places = (np.repeat(index.ravel(), np.ravel(sizes)) for index in np.indices(np.shape(sizes)))
             order = np.argsort(places, kind="stable")
             births, deaths = np.concatenate(bars)[order].T
-            names = _naming(findings, rows[places[order]], encoder=encoder, metric=metric)
+            names = _naming(findings, rows.start + places[order], encoder=encoder, metric=metric)
             yield pa.table(names | {"degree": degrees[order], "birth": births, "death": deaths})
 
 
@@ -67,7 +67,7 @@ def _loops(findings: Findings) -> Iterator[pa.Table]:
                 | {"id": document.id, "encoder": encoder, "metric": metric, "rank": rank}
                 | {"persistence": loop["death"] - loop["birth"]}
                 | {"sentences": [document.sentences[point] for point in loop["points"]]}
-                for row, loops in zip(rows, shapes.table["loops"].take(rows).to_pylist(), strict=True)
+                for row, loops in zip(rows, shapes.part(rows).table["loops"].to_pylist(), strict=True)
                 for document in [findings.used[row]]
                 for rank, loop in enumerate(loops, 1)
             ]
@@ -81,7 +81,7 @@ def _as_lists(vectors: np.ndarray) -> pa.Array:
 def _images(findings: Findings) -> Iterator[pa.Table]:
     for encoder, shapes in findings.by_encoder.items():
         for rows in _strips(findings):
-            columns = {"image": _as_lists(findings.images(encoder, rows)), "cut_sentences": shapes.cut[rows]}
+            columns = {"image": _as_lists(findings.images(encoder, rows)), "cut_sentences": shapes.part(rows).cut}
             yield pa.table(_naming(findings, rows, encoder=encoder) | columns)
 
 

@@ -50,7 +50,7 @@ def samples(findings: Findings, encoder: str) -> Picture:
     by_length = np.argsort([len(document.sentences) for document in findings.used], kind="stable")
     rows = list(dict.fromkeys(by_length[(np.array([0.1, 0.4, 0.7, 0.95]) * len(by_length)).astype(int)].tolist()))
     side, window = findings.settings.resolution[0], findings.windows[encoder]
-    images = findings.images(encoder, rows).reshape(-1, side, side)
+    images = np.reshape([findings.images(encoder, range(row, row + 1)) for row in rows], (-1, side, side))
     extent = (window.lowest_birth, window.lowest_birth + window.side, 0, window.side)
 
     def draw(figure: Figure) -> None:

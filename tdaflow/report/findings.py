@@ -47,7 +47,7 @@ class Findings:
         """Around all documents' loops. Scoring fits its own in each fold."""
         return {name: Window.around(shapes.bars(1)) for name, shapes in self.by_encoder.items()}
 
-    def images(self, encoder: str, rows: np.ndarray | list[int]) -> np.ndarray:
+    def images(self, encoder: str, rows: range) -> np.ndarray:
         """Of the loops, under the first of each setting."""
         bars = self.by_encoder[encoder].part(rows).bars(1)
         return persistence_images(bars, self.windows[encoder], self.settings.resolution[0], self.settings.sigma[0])

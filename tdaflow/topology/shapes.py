@@ -55,8 +55,8 @@ class Shapes:
 
     table: pa.Table
 
-    def part(self, rows: np.ndarray | list[int]) -> "Shapes":
-        return Shapes(self.table.take(rows))
+    def part(self, rows: range) -> "Shapes":
+        return Shapes(self.table.slice(rows.start, len(rows)))
 
     def stacked(self, degree: int) -> tuple[np.ndarray, np.ndarray]:
         """All bars of a degree, infinite ones too, and how many each document has."""

@@ -90,7 +90,7 @@ def test_a_need_that_the_cluster_can_never_meet_is_refused_before_any_work(launc
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "stage", "shards"), [("generate", "generate", "contexts"), ("study", "classify", "scores")]
+    ("name", "stage", "shards"), [("long set", "generate", "contexts"), ("study", "classify", "scores")]
 )
 def test_a_node_that_joins_is_used_and_may_vanish_again(
     launch, cluster, commands, tmp_path, record, assert_same_results, name, stage, shards
@@ -102,7 +102,7 @@ def test_a_node_that_joins_is_used_and_may_vanish_again(
     raylet = psutil.Process(node.all_processes["raylet"][0].process.pid)
     run.worker("ray::ImplicitFunc" if name == "study" else "ray::MapBatches", raylet)
     done = len(run.until_file(tmp_path, pattern := f"shards/{shards}-*/*.parquet"))
-    run.until(lambda: len(list(tmp_path.glob(pattern))) > done + (25 if name == "study" else 45))
+    run.until(lambda: len(list(tmp_path.glob(pattern))) > done + (25 if name == "study" else 12))
     cluster.remove_node(node)
     run.ends_with(0)
     assert_same_results(tmp_path, expected)
