@@ -48,7 +48,8 @@ def _number(text: str, decimal: str, thousands: str) -> float | None:
     whole = rf"(?:[1-9]\d{{0,2}}(?:{group}\d{{3}})+|\d+)"
     if not re.fullmatch(rf"[+-]?(?:{whole}(?:{point}\d*)?|{point}\d+)(?:e[+-]?\d+)?", text):
         return None
-    return float(text.replace(thousands, "").replace(decimal, "."))
+    number = float(text.replace(thousands, "").replace(decimal, "."))
+    return number if np.isfinite(number) else None
 
 
 def _as_numbers(values: list[str], where: str, wanted: bool) -> np.ndarray | None:

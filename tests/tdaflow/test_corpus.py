@@ -171,6 +171,7 @@ def test_labels_are_classes_or_numbers_split_at_the_median(cells, rule, codes):
     [
         ("a|A|a", None, "every usable document has the value 'a'"),
         ("a|b|c|d|e", None, "5 classes for 5 documents"),
+        ("1|2|1e999", "median", "'1e999' is not a number"),
         ("1|2|high", "median", "'high' is not a number"),
         ("|".join(map(str, range(30))) + "|12o", None, "'12o' is not a number"),
         ("1,500|999|2,100|5", None, "'1,500' could have a decimal or a thousands comma"),

@@ -71,14 +71,6 @@ def test_the_block_that_matters_gets_the_weight():
     assert dict(zip(predictor.similarities, predictor.heads["high"].shares, strict=True))["embedding"] > 0.9
 
 
-def test_a_block_that_only_recognises_the_group_gets_little_weight():
-    groups = np.arange(200) // 5
-    targets = (MEANS[groups, 0] + MEANS[groups, 3])[:, None] / 2
-    kernels = [rbf_kernel(MEANS[groups, :1] + MEANS[:200, 1:2] / 5, gamma=0.3), rbf_kernel(np.eye(40)[groups], gamma=2)]
-    apart, together = (ridge.kernel_weights(kernels, targets, some)[1] for some in (np.arange(200), groups))
-    assert together < apart - 0.1
-
-
 def test_test_labels_have_no_say(chances):
     is_test = np.arange(COUNT) >= TEST[0]
     hidden = [replace(one, codes=np.where(is_test, 0, one.codes)) for one in LABELS]

@@ -82,8 +82,7 @@ def _fitted_heads(
     joined, some = np.hstack(targets), np.flatnonzero(is_known[: len(landmarks)])[:_MOST_FOR_WEIGHTS]
     weights = np.full(len(among), 1 / len(among), np.float32)
     if len(some) > 1:
-        sampled = [kernel[np.ix_(some, some)] for kernel in among]
-        weights[:] = kernel_weights(sampled, joined[: len(some)], groups[landmarks[some]])
+        weights[:] = kernel_weights([kernel[np.ix_(some, some)] for kernel in among], joined[: len(some)])
     summed = np.tensordot(weights, among, 1)
     if np.array_equal(rows, landmarks):
         fit = ridge(summed, None, joined, groups[rows])

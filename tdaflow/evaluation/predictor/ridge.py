@@ -9,16 +9,12 @@ _PENALTIES = np.geomspace(0.01, 100, 17)
 _STEPS = 15
 
 
-def kernel_weights(kernels: Sequence[np.ndarray], targets: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """The kernels' shares in the sum under which a Gaussian process finds the targets likeliest.
-
-    What a group's documents share counts as noise, or the kernel that best recognises the group would win.
-    """
+def kernel_weights(kernels: Sequence[np.ndarray], targets: np.ndarray) -> np.ndarray:
+    """The kernels' shares in the sum under which a Gaussian process finds the targets likeliest."""
     from scipy.optimize import minimize
 
     size, count = targets.shape
-    noises = [groups[:, None] == groups] if len(np.unique(groups)) < size else []
-    stack = np.array([*kernels, *noises, np.eye(size)]).reshape(-1, size * size)
+    stack = np.array([*kernels, np.eye(size)]).reshape(len(kernels) + 1, -1)
 
     def surprise(logs: np.ndarray) -> tuple[float, np.ndarray]:
         weights = np.exp(logs)
@@ -29,11 +25,11 @@ def kernel_weights(kernels: Sequence[np.ndarray], targets: np.ndarray, groups: n
         value = np.vdot(targets, duals) / count + 2 * np.log(factor.diagonal()).sum()
         return value / size, weights * (stack @ (inverse - duals @ duals.T / count).ravel()) / size
 
-    start, bounds = np.log(np.full(len(stack), 0.2)), [(-9, 3)] * (len(stack) - 1) + [(-3, 2)]
+    start, bounds = np.log(np.full(len(stack), 0.2)), [(-9, 3)] * len(kernels) + [(-3, 2)]
     found = minimize(
         surprise, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": _STEPS, "ftol": 1e-5}
     )
-    weights = np.exp(found.x[: len(kernels)])
+    weights = np.exp(found.x[:-1])
     return weights / weights.sum()
 
 
