@@ -22,6 +22,7 @@ def run_trials(
     shared: Shared,
     scratch: Location,
     on_finish: Callable[[str], object],
+    rounds: int = 3,
 ) -> None:
     """Call `work(trial, shared)` on one core each; it stores its results and returns its metrics.
 
@@ -29,6 +30,9 @@ def run_trials(
     Tune's own records are pickles, so they go to `scratch` and are removed: resuming is the caller's job.
     """
     from ray import tune
+    from ray.exceptions import RayTaskError
+
+    finished: set[int] = set()
 
     def trainable(config: dict[str, int], trials: Sequence[Trial], shared: Shared) -> dict[str, Any]:
         with threadpool_limits(1):
@@ -36,6 +40,7 @@ def run_trials(
 
     class Progress(tune.Callback):
         def on_trial_complete(self, iteration: int, trials: object, trial: Any, **info: Any) -> None:
+            finished.add(trial.config["trial"])
             on_finish(trial.last_result["node"])
 
         def __reduce__(self) -> tuple[type, tuple[()]]:
@@ -61,10 +66,14 @@ def run_trials(
             TUNE_DISABLE_SIGINT_HANDLER="1", TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1", RAY_AIR_NEW_OUTPUT="0"
         ):
             results = tuner.fit()
-        if results.errors:
-            with worker_failures():
-                raise results.errors[0]
-        if results.num_terminated < len(trials):
-            raise RunError(f"only {results.num_terminated} of {len(trials)} trials finished; run the command again")
     finally:
         scratch.delete()
+    left = [trial for number, trial in enumerate(trials) if number not in finished]
+    if left and rounds > 1 and not any(isinstance(error, RayTaskError) for error in results.errors):
+        # Tune does not always try a trial again whose worker died.
+        run_trials(work, left, shared, scratch, on_finish, rounds - 1)
+    elif left and results.errors:
+        with worker_failures():
+            raise results.errors[0]
+    elif left:
+        raise RunError(f"{len(left)} trials did not finish; run the command again")

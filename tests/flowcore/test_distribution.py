@@ -68,6 +68,19 @@ def test_a_failed_trial_fails_the_grid_and_leaves_no_pickles(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
+def test_a_trial_that_tune_gives_up_on_after_its_workers_died_is_run_again(tmp_path):
+    def work(trial, deaths):
+        if trial == "unlucky" and len(list(tmp_path.glob("death*"))) < deaths:
+            (tmp_path / f"death {os.getpid()}").touch()
+            os._exit(1)
+        return {"done": 1}
+
+    nodes = []
+    run_trials(work, ["lucky", "unlucky"], 4, Location.of(tmp_path / "tune"), nodes.append)
+    assert len(nodes) == 2
+
+
 def test_items_that_raise_or_kill_are_recorded_and_the_rest_of_their_batch_is_done(tmp_path):
     def inverses(items):
         if "kills" in items:
