@@ -21,8 +21,8 @@ from boaflow.training.schedule import Schedule
 from boaflow.training.trainer import Trainer
 from flowcore.errors import UserError
 from flowcore.location import Location
+from flowcore.parquet import read_parquet
 from flowcore.ray_session import ray_session
-from flowcore.shards import read_parquet
 from flowcore.tuning import run_trials
 
 NARROW = "the paper's set only"

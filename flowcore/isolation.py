@@ -10,9 +10,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from flowcore.digests import digest
 from flowcore.errors import UserError, first_line
 from flowcore.location import Location
-from flowcore.shards import Shards, digest
+from flowcore.shards import Shards
 
 RETRIES = 12
 """Enough for a batch with five items that kill."""

@@ -18,13 +18,15 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from flowcore.cluster import check_cluster, check_lasting
+from flowcore.digests import digest
 from flowcore.errors import RunError, UserError, first_line
 from flowcore.location import UNFINISHED, Location, PathLike
 from flowcore.locks import locked
+from flowcore.parquet import write_parquet
 from flowcore.ray_session import ray_session
 from flowcore.report.page import Page
 from flowcore.settings import Settings
-from flowcore.shards import Shards, digest, write_parquet
+from flowcore.shards import Shards
 
 if TYPE_CHECKING:
     import pandas as pd

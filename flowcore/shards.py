@@ -1,41 +1,15 @@
 """Finished work, kept as Parquet rows that are keyed by their input's content."""
 
-import hashlib
-import json
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
+from flowcore.digests import digest
 from flowcore.location import Location
-
-
-def digest(*parts: object) -> str:
-    """A name for some content: arrays, bytes, and anything that JSON can hold."""
-    state = hashlib.sha256()
-    for part in parts:
-        if isinstance(part, np.ndarray):
-            content = f"{part.dtype.str}{part.shape}".encode() + part.tobytes()
-        else:
-            content = part if isinstance(part, bytes) else json.dumps(part, sort_keys=True).encode()
-        state.update(len(content).to_bytes(8, "little"))
-        state.update(content)
-    return state.hexdigest()[:32]
-
-
-def write_parquet(file: Location, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
-    """Write the tables one after another, holding one at a time."""
-    with file.writing() as stream, pq.ParquetWriter(stream, schema, compression="zstd", use_dictionary=False) as writer:
-        for table in tables:
-            writer.write_table(table)
-
-
-def read_parquet(file: Location, columns: list[str] | None = None) -> pa.Table:
-    with file.filesystem.open_input_file(file.path) as source:
-        return pq.ParquetFile(source).read(columns, use_threads=False)
+from flowcore.parquet import read_parquet, write_parquet
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,13 @@ from typing import Any, TypeVar
 import pyarrow as pa
 
 from flowcore.cluster import check_visible, node_name
+from flowcore.digests import digest
 from flowcore.location import Location
 from flowcore.mapping import map_jobs
 from flowcore.progress import progress_bar
 from flowcore.ray_session import has_cluster
 from flowcore.run_folder import RunFolder
-from flowcore.shards import Shards, digest
+from flowcore.shards import Shards
 
 Job = TypeVar("Job")
 _SECONDS_HERE = 2

@@ -22,9 +22,13 @@ def pearson(first: np.ndarray, second: np.ndarray) -> float:
     return float(np.corrcoef(first, second)[0, 1]) if varies else np.nan
 
 
-def margin(values: np.ndarray) -> float:
-    """Half the width of the 95% t interval for the mean of independent values."""
+def standard_error(values: np.ndarray, overlap: float = 0) -> float:
+    """Of the mean. `overlap` is 0 for independent values, and the ratio of test to training size for folds."""
+    return float(np.sqrt((1 / len(values) + overlap) * np.var(values, ddof=1)))
+
+
+def margin(values: np.ndarray, overlap: float = 0) -> float:
+    """Half the width of the 95% t interval for the mean; NaN for a single value."""
     from scipy.special import stdtrit
 
-    count = len(values)
-    return float(stdtrit(count - 1, 0.975) * np.std(values, ddof=1) / np.sqrt(count)) if count > 1 else np.nan
+    return float(stdtrit(len(values) - 1, 0.975) * standard_error(values, overlap)) if len(values) > 1 else np.nan

@@ -13,6 +13,7 @@ from boaflow.lattice.walk.sampling import Sample, sample_tree
 from boaflow.lattice.walk.state import new_walk
 from boaflow.lattice.walk.walker import Span, Walker, with_more_room
 from flowcore.errors import UserError
+from flowcore.statistics import margin
 
 _EXACT_EFFORT, _SAMPLING_EFFORT, _GLANCE_EFFORT = 200_000_000, 1_500_000_000, 20_000_000
 _FEWEST_SAMPLES, _MOST_SAMPLES = 5, 2000
@@ -57,13 +58,10 @@ class Survey:
 
     def estimate(self) -> Estimate:
         """A t interval on the logarithm of the mean, which leans upward as the samples do."""
-        from scipy.special import stdtrit
-
-        value, count = self.concepts, len(self.samples)
+        value = self.concepts
         if not np.isfinite(value):
             return Estimate(value, float(np.finfo(float).max), value)
-        error = np.std([sample.concepts / value for sample in self.samples], ddof=1) / np.sqrt(count)
-        factor = float(np.exp(stdtrit(count - 1, 0.975) * error))
+        factor = float(np.exp(margin(np.array([sample.concepts / value for sample in self.samples]))))
         return Estimate(value, value / factor, value * factor)
 
     def _weighted_paths(self) -> Iterator[tuple[tuple[int, ...], float]]:

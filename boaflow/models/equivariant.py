@@ -16,7 +16,7 @@ from boaflow.contexts.context import Context
 from boaflow.lattice.expectation import log_expected_concepts
 from boaflow.lattice.standard_form import standard_form
 from boaflow.models.pairs import Comparison, Layer, PairPerceptron, Side, count_features
-from boaflow.models.reading import DIMENSIONS, Reading, in_strips
+from boaflow.models.reading import DIMENSIONS, Reading, by_row_blocks
 from boaflow.models.spectrum import RANK, SUPPORT_POWER, spectral_coordinates
 
 _ROLES = DIMENSIONS - RANK - 1
@@ -126,7 +126,7 @@ class Equivariant(nn.Module):
             blocks = []
             for partners in torch.arange(width).split(max(2**22 // len(table), 1)):
                 compare = self.comparison(states, partners[None])
-                blocks.append(in_strips(partial(self.co_intent, compare), width, len(partners)))
+                blocks.append(by_row_blocks(partial(self.co_intent, compare), width, len(partners)))
             return torch.cat(blocks, 1)[column_of][:, column_of]
 
         def concepts() -> Tensor:

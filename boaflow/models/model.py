@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from boaflow.contexts.context import as_context, check_cells
 from boaflow.lattice.exact import check_pairs
 from boaflow.models.networks import new_network
-from boaflow.models.reading import DIMENSIONS, Reading, in_strips
+from boaflow.models.reading import DIMENSIONS, Reading, by_row_blocks
 from flowcore.errors import UserError
 
 
@@ -77,7 +77,7 @@ class Model:
     def decode(self, objects: ArrayLike, attributes: ArrayLike) -> np.ndarray:
         """The probability that each object has each attribute, from their vectors alone."""
         rows, columns = _vectors(objects), _vectors(attributes)
-        logits = in_strips(lambda some: self.network.decoder(rows[some], columns), len(rows), len(columns))
+        logits = by_row_blocks(lambda some: self.network.decoder(rows[some], columns), len(rows), len(columns))
         return logits.double().sigmoid().numpy()
 
     def predict_co_intent(self, context: Any) -> np.ndarray:

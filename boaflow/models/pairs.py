@@ -110,13 +110,13 @@ class Layer(nn.Module):
 
     def _pooled_pairs(self, side: Side, states: Tensor, crossing: Tensor) -> Tensor:
         compare, weights = self.pairs.against(side, states, crossing, side.landmarks), side.stands_for[:, None, None]
-        strips = []
+        row_blocks = []
         for top in range(0, states.shape[1], _LINES_AT_ONCE):
             outputs = compare(slice(top, top + _LINES_AT_ONCE))[0]
             # Concepts multiply with overlap, so one pool adds up exponentials.
             total = (weights @ outputs.clamp(max=40).exp()).log1p() / 2
-            strips.append(torch.cat([total, weights @ outputs.relu() / weights.sum(-1, keepdim=True)], -1)[:, :, 0])
-        return torch.cat(strips, 1)
+            row_blocks.append(torch.cat([total, weights @ outputs.relu() / weights.sum(-1, keepdim=True)], -1)[:, :, 0])
+        return torch.cat(row_blocks, 1)
 
     def forward(self, side: Side, other: Side, before: Tensor, crossing: Tensor) -> Tensor:
         states, crossing = self.norm(before), self.norm(crossing)

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from boaflow.contexts.context import Context
-from boaflow.models.reading import DIMENSIONS, Reading, in_strips
+from boaflow.models.reading import DIMENSIONS, Reading, by_row_blocks
 
 COUNT_UNIT = 100.0
 """The count head works in hundreds, which puts its error on the scale of the other losses."""
@@ -127,6 +127,6 @@ class BagOfAttributes(nn.Module):
         attributes = self.attribute_vectors(table)
         return Reading(
             lambda: (self.object_vectors(table[None], attributes[None])[0], attributes),
-            lambda: in_strips(lambda some: self.co_intent(attributes[some], attributes), *[len(attributes)] * 2),
+            lambda: by_row_blocks(lambda some: self.co_intent(attributes[some], attributes), *[len(attributes)] * 2),
             lambda: self.concept_count(attributes),
         )

@@ -19,7 +19,7 @@ class Reading(NamedTuple):
     concepts: Callable[[], Tensor]
 
 
-def in_strips(score: Callable[[slice], Tensor], height: int, width: int) -> Tensor:
+def by_row_blocks(score: Callable[[slice], Tensor], height: int, width: int) -> Tensor:
     """A matrix of scores, a few rows at a time, so that the work on them stays in cache."""
     scores, step = torch.empty(height, width), max(_PAIRS_AT_ONCE // max(width, 1), 16)
     for top in range(0, height, step):

@@ -15,8 +15,8 @@ from boaflow.pipeline.outcome import Outcome, finish
 from boaflow.report.generation import Tally, generation_page
 from boaflow.settings import GenerateSettings
 from flowcore.location import Location, PathLike
+from flowcore.parquet import write_parquet
 from flowcore.run_folder import REPORT, open_run
-from flowcore.shards import write_parquet
 from flowcore.stages import fill_shards
 
 CONTEXTS = "contexts.parquet"

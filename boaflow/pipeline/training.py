@@ -23,11 +23,12 @@ from boaflow.training.objectives import OBJECTIVES, Objective
 from boaflow.training.schedule import Schedule
 from boaflow.training.trainer import Trainer
 from flowcore.cluster import capacity, check_demand, cluster_size
+from flowcore.digests import digest
 from flowcore.errors import RunError, UserError
 from flowcore.location import Location, PathLike
+from flowcore.parquet import read_parquet
 from flowcore.progress import progress_bar
 from flowcore.run_folder import REPORT, RunFolder, open_run, read_record
-from flowcore.shards import digest, read_parquet
 from flowcore.team import Member, train_together
 
 LOSSES_FILE = "losses.parquet"

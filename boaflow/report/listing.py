@@ -16,7 +16,7 @@ from boaflow.contexts.formats.tabular import csv_lines
 from boaflow.contexts.sets import Sets
 from flowcore.errors import UserError
 from flowcore.location import Location
-from flowcore.shards import write_parquet
+from flowcore.parquet import write_parquet
 
 LIST_SUFFIXES = (".txt", ".csv", ".jsonl", ".parquet")
 MATRIX_SUFFIXES = (".csv", ".parquet")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from flowcore.shards import digest
+from flowcore.digests import digest
 from tdaflow.corpus.records import Record
 from tdaflow.corpus.sentences import split_sentences
 

@@ -16,9 +16,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from flowcore.digests import digest
 from flowcore.errors import UserError, shown
 from flowcore.location import Location
-from flowcore.shards import digest
 from tdaflow.corpus.records import Corpus, GivenCloud, Record
 from tdaflow.corpus.tables import Table, cell_text, parquet_batches
 

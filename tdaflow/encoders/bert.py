@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from flowcore.digests import digest
 from flowcore.errors import UserError, shown
-from flowcore.shards import digest
 from tdaflow.encoders.base import Encoder
 from tdaflow.encoders.model_files import ModelFiles, find_model
 

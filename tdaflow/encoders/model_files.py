@@ -4,8 +4,8 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
+from flowcore.digests import digest
 from flowcore.errors import UserError, first_line, shown
-from flowcore.shards import digest
 from tdaflow.encoders.base import Encoder
 
 _MARKERS = ("modules.json", "config.json")

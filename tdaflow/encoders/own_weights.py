@@ -6,8 +6,8 @@ from fnmatch import fnmatch
 from importlib.util import find_spec
 from pathlib import Path
 
+from flowcore.digests import digest
 from flowcore.errors import UserError
-from flowcore.shards import digest
 from tdaflow.encoders.base import Encoder
 from tdaflow.encoders.model_files import file_digest, visible_files
 

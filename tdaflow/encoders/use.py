@@ -7,7 +7,7 @@ import onnxruntime
 import onnxruntime_extensions
 
 from flowcore.errors import UserError, first_line
-from flowcore.strips import strips
+from flowcore.row_blocks import row_blocks
 from tdaflow.encoders.base import Encoder
 
 _BATCH = 32
@@ -28,6 +28,6 @@ class Use(Encoder):
     def _encode_distinct(self, sentences: list[str]) -> tuple[np.ndarray, np.ndarray]:
         name, texts = self._session.get_inputs()[0].name, np.array(sentences, object)
         order = np.argsort(list(map(len, sentences)))  # the model pads each batch
-        batches = strips(texts[order], _BATCH)
+        batches = row_blocks(texts[order], _BATCH)
         vectors = np.concatenate([self._session.run(None, {name: batch})[0] for batch in batches], dtype=np.float32)
         return vectors[np.argsort(order)], np.zeros(len(sentences), bool)

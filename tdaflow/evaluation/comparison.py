@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtr
+
+from flowcore.statistics import margin, standard_error
 
 
 @dataclass(frozen=True)
@@ -25,10 +27,10 @@ def corrected_mean(by_fold: np.ndarray) -> Gain:
     folds, mean = len(by_fold), float(by_fold.mean())
     if folds < 2:
         return Gain(mean, -1, 1, 1)
-    error = np.sqrt((1 / folds + 1 / (folds - 1)) * by_fold.var(ddof=1))
-    margin = float(stdtrit(folds - 1, 0.975) * error)
+    overlap = 1 / (folds - 1)
+    error, half_width = standard_error(by_fold, overlap), margin(by_fold, overlap)
     p = 2 * float(stdtr(folds - 1, -abs(mean) / error)) if error else float(mean == 0)
-    return Gain(mean, mean - margin, mean + margin, p)
+    return Gain(mean, mean - half_width, mean + half_width, p)
 
 
 def gain(scores: pd.DataFrame, features: str, control: str) -> Gain:

@@ -10,9 +10,10 @@ import pandas as pd
 import pyarrow as pa
 from scipy.sparse import issparse
 
+from flowcore.digests import digest
 from flowcore.progress import progress_bar
 from flowcore.run_folder import RunFolder
-from flowcore.shards import Shards, digest
+from flowcore.shards import Shards
 from flowcore.tuning import run_trials
 from tdaflow.evaluation.classifiers import CLASSIFIERS, fitting_classifier
 from tdaflow.evaluation.feature_sets import FeatureTables, uses_topology

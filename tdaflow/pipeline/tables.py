@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from flowcore.parquet import write_parquet
+from flowcore.row_blocks import row_blocks
 from flowcore.run_folder import RunFolder
-from flowcore.shards import write_parquet
-from flowcore.strips import strips
 from tdaflow.corpus.labels import MISSING
 from tdaflow.pipeline.inputs import Task
 from tdaflow.report.findings import Findings
@@ -36,8 +36,8 @@ def documents_table(findings: Findings) -> pa.Table:
     )
 
 
-def _strips(findings: Findings) -> list[range]:
-    return strips(range(len(findings.used)), _DOCUMENTS_AT_ONCE)
+def _row_blocks(findings: Findings) -> list[range]:
+    return row_blocks(range(len(findings.used)), _DOCUMENTS_AT_ONCE)
 
 
 def _naming(findings: Findings, rows: np.ndarray | range, **constants: Any) -> dict[str, pa.Array]:
@@ -50,7 +50,7 @@ def _naming(findings: Findings, rows: np.ndarray | range, **constants: Any) -> d
 
 def _diagrams(findings: Findings) -> Iterator[pa.Table]:
     for (encoder, metric), shapes in findings.shapes.items():
-        for rows in _strips(findings):
+        for rows in _row_blocks(findings):
             bars, sizes = zip(*map(shapes.part(rows).stacked, range(findings.settings.top_degree + 1)), strict=True)
             degrees, places = (np.repeat(index.ravel(), np.ravel(sizes)) for index in np.indices(np.shape(sizes)))
             order = np.argsort(places, kind="stable")
@@ -61,7 +61,7 @@ def _diagrams(findings: Findings) -> Iterator[pa.Table]:
 
 def _loops(findings: Findings) -> Iterator[pa.Table]:
     for (encoder, metric), shapes in findings.shapes.items():
-        for rows in _strips(findings):
+        for rows in _row_blocks(findings):
             found = [
                 loop
                 | {"id": document.id, "encoder": encoder, "metric": metric, "rank": rank}
@@ -80,7 +80,7 @@ def _as_lists(vectors: np.ndarray) -> pa.Array:
 
 def _images(findings: Findings) -> Iterator[pa.Table]:
     for encoder, shapes in findings.by_encoder.items():
-        for rows in _strips(findings):
+        for rows in _row_blocks(findings):
             columns = {"image": _as_lists(findings.images(encoder, rows)), "cut_sentences": shapes.part(rows).cut}
             yield pa.table(_naming(findings, rows, encoder=encoder) | columns)
 
@@ -90,7 +90,7 @@ def _features(findings: Findings) -> Iterator[pa.Table]:
         shapes = findings.shapes[representation.diagrams]
         for degree in findings.settings.degree:
             window = Window.around(shapes.bars(degree))
-            for rows in _strips(findings):
+            for rows in _row_blocks(findings):
                 vectors = _as_lists(representation.vectorise(shapes.part(rows).bars(degree), window))
                 names = _naming(findings, rows, **representation._asdict(), degree=degree)
                 yield pa.table(names | {"vector": vectors.cast(pa.list_(pa.float32()))})

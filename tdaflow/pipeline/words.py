@@ -8,10 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_matrix
 
+from flowcore.digests import digest
+from flowcore.row_blocks import row_blocks
 from flowcore.run_folder import RunFolder
-from flowcore.shards import Shards, digest
+from flowcore.shards import Shards
 from flowcore.stages import map_stage
-from flowcore.strips import strips
 from tdaflow.corpus.documents import Document
 from tdaflow.corpus.words import TERMS, term_counts, transcript_counts
 
@@ -33,7 +34,7 @@ def word_blocks(run: RunFolder, documents: list[Document]) -> dict[str, Any]:
     keys = [digest(document.text, document.key) for document in documents]
     by_key = dict(zip(keys, documents, strict=True))
     missing = [(key, by_key[key].text, by_key[key].sentences) for key in shards.missing(keys)]
-    jobs = strips(missing, _TEXTS_PER_JOB)
+    jobs = row_blocks(missing, _TEXTS_PER_JOB)
     map_stage(run, "count words", partial(_count, shards), jobs, len(missing), "documents")
     table = shards.in_order(keys)
     terms, times, counts = (pc.list_flatten(table[name]).to_numpy() for name in ("terms", "times", "counts"))

@@ -4,11 +4,12 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from flowcore.digests import digest
 from flowcore.errors import UserError
 from flowcore.location import Location
 from flowcore.run_folder import open_run
 from flowcore.settings import Settings
-from flowcore.shards import Shards, digest
+from flowcore.shards import Shards
 
 
 class Seeded(Settings):

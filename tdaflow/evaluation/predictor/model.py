@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import softmax
 
 from flowcore.errors import UserError
+from flowcore.row_blocks import row_blocks
 from flowcore.statistics import placements
-from flowcore.strips import strips
 from tdaflow.corpus.labels import MISSING, Label, by_known_documents
 from tdaflow.evaluation.descriptions import Descriptions
 from tdaflow.evaluation.predictor.ridge import kernel_weights, ridge
@@ -87,7 +87,7 @@ def _fitted_heads(
     if np.array_equal(rows, landmarks):
         fit = ridge(summed, None, joined, groups[rows])
     else:
-        whole = np.vstack([np.tensordot(weights, kernels(strip), 1) for strip in strips(rows, _ROWS_AT_ONCE)])
+        whole = np.vstack([np.tensordot(weights, kernels(block), 1) for block in row_blocks(rows, _ROWS_AT_ONCE)])
         fit = ridge(whole, summed, joined, groups[rows])
 
     spreads = weights * np.array([kernel.diagonal().mean() - kernel.mean() for kernel in among])
@@ -141,8 +141,8 @@ class Predictor:
         if (given := blocks["embedding"].shape[1]) != learned:
             raise UserError(f"the vectors have {given} numbers, and those of the run had {learned}; give the same kind")
         logits: dict[str, list[np.ndarray]] = {name: [] for name in self.heads}
-        for strip in strips(rows, _ROWS_AT_ONCE):
-            kernels = _kernels(self.similarities, blocks, strip)
+        for block in row_blocks(rows, _ROWS_AT_ONCE):
+            kernels = _kernels(self.similarities, blocks, block)
             for name, head in self.heads.items():
                 logits[name].append(np.tensordot(head.weights, kernels, 1) @ head.coefficients + head.intercepts)
         return {name: softmax(np.vstack(parts), axis=1) for name, parts in logits.items()}

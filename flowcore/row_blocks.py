@@ -8,5 +8,5 @@ import numpy as np
 Items = TypeVar("Items", bound=Sequence[Any] | np.ndarray)
 
 
-def strips(items: Items, size: int) -> list[Items]:
+def row_blocks(items: Items, size: int) -> list[Items]:
     return [items[start : start + size] for start in range(0, len(items), size)]  # type: ignore[misc]
