@@ -10,6 +10,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+from flowcore.tuning import run_trials
 
 import boaflow
 from boaflow.evaluation.clustering import ClusteringTask, score_and_chance
@@ -23,7 +24,6 @@ from flowcore.errors import UserError
 from flowcore.location import Location
 from flowcore.parquet import read_parquet
 from flowcore.ray_session import ray_session
-from flowcore.tuning import run_trials
 
 NARROW = "the paper's set only"
 NETWORKS = {

@@ -14,8 +14,8 @@ from .pipeline.ablation import ablate as ablate
 from .pipeline.counting import count_on_ray as count_on_ray
 from .pipeline.demo import demo as demo
 from .pipeline.embedding import embed as embed
+from .pipeline.generation import Outcome as Outcome
 from .pipeline.generation import generate as generate
-from .pipeline.outcome import Outcome as Outcome
 from .pipeline.questions import implications as implications
 from .pipeline.real_tasks import evaluate as evaluate
 from .pipeline.training import train as train

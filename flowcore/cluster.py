@@ -1,9 +1,9 @@
 """What the running cluster has, what it could grow to, and what its nodes can see."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from flowcore import ray_internals
 from flowcore.errors import UserError
 from flowcore.location import Location
 
@@ -19,9 +19,15 @@ def cluster_size(resource: str) -> int:
 
 def capacity(resource: str) -> int:
     """How many there are, or the autoscaler may add up to."""
-    from ray._private.state import state
+    return max(cluster_size(resource), int(ray_internals.autoscaler_limits().get(resource, 0)))
 
-    return max(cluster_size(resource), int((state.get_max_resources_from_cluster_config() or {}).get(resource, 0)))
+
+def largest_memory(resource: str) -> int:
+    """The most bytes that one job can reserve on a node that has a "CPU" or a "GPU"."""
+    import ray
+
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    return int(max((node.get("memory", 0) for node in nodes if node.get(resource)), default=0))
 
 
 def check_demand(resource: str, wanted: int, option: str) -> None:
@@ -39,7 +45,7 @@ def node_name() -> str:
 
 def check_lasting(output: Location) -> None:
     """A submitted job's working folder is a temporary copy on one node."""
-    if "RAY_JOB_CONFIG_JSON_ENV_VAR" not in os.environ or not output.is_local:
+    if not ray_internals.is_submitted_job() or not output.is_local:
         return
     if not Path(output.spelling).expanduser().is_absolute() or "runtime_resources" in Path(output.path).parts:
         raise UserError(f"{output}: a submitted job's own folder is lost when it ends; {_SHARE_IT}")
@@ -48,7 +54,7 @@ def check_lasting(output: Location) -> None:
 def check_visible(files: Sequence[Location]) -> None:
     """Run on a worker, before it writes anything where the driver would never find it."""
     for file in files:
-        if not file.is_file():
+        if not file.exists():
             raise UserError(f"{file.spelling.rpartition('/')[0]}: node {node_name()} cannot see it; {_SHARE_IT}")
 
 
@@ -71,3 +77,10 @@ def check_cluster(files: Sequence[Location]) -> None:
             raise UserError(str(error.cause)) from None
         except RayError:
             continue  # the node has left
+
+
+def worker_device() -> str:
+    """For torch: "cuda" if Ray has given this worker a GPU."""
+    import ray
+
+    return "cuda" if ray.get_gpu_ids() else "cpu"

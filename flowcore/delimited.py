@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -23,11 +23,11 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", normalize("NFC", name).strip().casefold())
 
 
-def rows(text: str, separator: str, source: object, quotes: bool = True) -> Iterator[Row]:
-    """The rows that hold anything, each with the line on which it starts."""
+def rows(text: str | Iterable[str], separator: str, source: object, quotes: bool = True) -> Iterator[Row]:
+    """The rows that hold anything, each with the line on which it starts. `text` may be given as its lines."""
     csv.field_size_limit(_LONGEST_CELL)
     reader = csv.reader(
-        io.StringIO(text, newline=""),
+        io.StringIO(text, newline="") if isinstance(text, str) else text,
         delimiter=separator,
         quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
         skipinitialspace=True,

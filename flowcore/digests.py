@@ -38,14 +38,14 @@ def _sources(module: str) -> dict[str, str]:
 
 
 @cache
-def code_version(*dependencies: str, caller: str | None = None) -> str:
+def code_version(*dependencies: str, callers: tuple[str, ...] = ()) -> str:
     """A digest that changes whenever the code does, so that nobody has to remember to raise a number.
 
     A dependency is one of our modules or packages, which brings in all of ours that its source names, or the name
-    of an installed distribution. The module `caller` counts without what it imports.
+    of an installed distribution. The modules in `callers` count without what they import.
     """
     libraries = {name: version(name) for name in dependencies if name.partition(".")[0] not in _PACKAGES}
-    sources = dict(_sources(caller)) if caller else {}
+    sources = {path: text for caller in callers for path, text in _sources(caller).items()}
     waiting, seen = set(dependencies) - libraries.keys(), set(_PLUMBING)
     if unknown := [module for module in waiting if not _sources(module)]:
         raise ModuleNotFoundError(unknown[0])

@@ -1,7 +1,14 @@
 """The errors that the commands show as one line."""
 
+import errno
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+# torch, CUDA and ONNX Runtime each have errors of their own for this, and their classes say nothing.
+_OUT_OF_MEMORY = re.compile(
+    r"out of memory|not enough memory|(can't|cannot|failed to) allocate|bad_alloc|ALLOC_FAILED", re.I
+)
 
 
 class UserError(ValueError):
@@ -29,3 +36,9 @@ def choices(name: str, known: Iterable[str], most: int = 16) -> str:
 def first_line(error: BaseException) -> str:
     """Another library's error, cut down to fit inside ours."""
     return (str(error).strip() or type(error).__name__).splitlines()[0]
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    if isinstance(error, OSError):
+        return error.errno == errno.ENOMEM
+    return isinstance(error, MemoryError) or bool(_OUT_OF_MEMORY.search(str(error)))

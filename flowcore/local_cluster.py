@@ -12,12 +12,13 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
+from flowcore import ray_internals
 from flowcore.cli import Command, run_program
-from flowcore.ray_session import environment, private_ray_settings
+from flowcore.overrides import environment
+from flowcore.ray_session import private_ray_settings
 from flowcore.settings import Settings
 
 _OBJECT_STORE_BYTES = 1 << 30
@@ -55,25 +56,16 @@ def _free_port() -> int:
 
 @contextmanager
 def local_cluster(nodes: int = 2, cpus: int = 1, gpus: int = 0) -> Iterator[LocalCluster]:
-    """Each node has `cpus` and `gpus`. Like a private Ray, it is on loopback only, wants a token and calls nobody."""
-    from ray._private import services
-    from ray.cluster_utils import Cluster
-
-    real_home, start_raylet = str(Path.home()), services.start_raylet
-
-    def at_home(*arguments: Any, **options: Any) -> Any:
-        """Jobs and workers descend from the raylet, and need the user's caches and credentials."""
-        with environment(HOME=real_home):
-            return start_raylet(*arguments, **options)
-
+    """Each node has `cpus` and `gpus`. Like a private Ray, it is on loopback only, wants a token and makes no request."""
+    real_home = str(Path.home())
     with ExitStack() as stack:
         private = stack.enter_context(private_ray_settings())
         # Jobs name their commands without a path.
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
         stack.enter_context(environment(RAY_TMPDIR=private, PATH=path))
-        cluster = Cluster()
+        cluster = ray_internals.empty_cluster()
         stack.callback(cluster.shutdown)
-        with environment(HOME=private), patch.object(services, "start_raylet", at_home):
+        with environment(HOME=private), ray_internals.raylets_with_home(real_home):
             cluster.add_node(
                 **_node(cpus, gpus),
                 include_dashboard=True,

@@ -1,14 +1,16 @@
 """Files and folders, on the local disk or behind any URI that pyarrow knows."""
 
 import gzip
+import hashlib
+import io
 import os
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
-from typing import Self
+from typing import Any, Self
 
 import pyarrow as pa
 from pyarrow import fs
@@ -65,49 +67,105 @@ class Location:
             return self.is_file() and other.is_file() and Path(self.path).samefile(other.path)
         return str(self) == str(other)
 
+    def is_within(self, other: "Location") -> bool:
+        """Whether this is `other` or lies below it, through any symbolic link."""
+        if self.is_local and other.is_local:
+            return Path(self.path).resolve().is_relative_to(Path(other.path).resolve())
+        return f"{self}/".startswith(f"{other}/")
+
     def is_folder(self) -> bool:
         return bool(self.filesystem.get_file_info(self.path).type == fs.FileType.Directory)
 
     def is_file(self) -> bool:
         return bool(self.filesystem.get_file_info(self.path).type == fs.FileType.File)
 
-    def files(self, recursive: bool = False) -> list[str]:
-        """The sorted names of the files below this folder, relative to it."""
-        selector = fs.FileSelector(self.path, allow_not_found=True, recursive=recursive)
-        found = self.filesystem.get_file_info(selector)
-        return sorted(PurePosixPath(info.path).relative_to(self.path).as_posix() for info in found if info.is_file)
+    def exists(self) -> bool:
+        return bool(self.filesystem.get_file_info(self.path).type != fs.FileType.NotFound)
 
-    def read_bytes(self) -> bytes:
+    def size(self) -> int | None:
+        """In bytes; None unless it is a file."""
+        return self.filesystem.get_file_info(self.path).size
+
+    def modified(self) -> int | None:
+        return self.filesystem.get_file_info(self.path).mtime_ns
+
+    def file_sizes(self, recursive: bool = False) -> dict[str, int]:
+        """The bytes of each file below this folder, by its name relative to it, in the order of the names."""
+        found = self.filesystem.get_file_info(fs.FileSelector(self.path, allow_not_found=True, recursive=recursive))
+        prefix = self.path.rstrip("/") + "/"
+        return dict(sorted((info.path.removeprefix(prefix), info.size) for info in found if info.is_file))
+
+    def files(self, recursive: bool = False) -> list[str]:
+        return list(self.file_sizes(recursive))
+
+    def checksum(self) -> str:
+        state = hashlib.sha256()
+        with self.filesystem.open_input_stream(self.path, compression=None) as stream:
+            while content := stream.read(1 << 20):
+                state.update(content)
+        return state.hexdigest()
+
+    @contextmanager
+    def _reading(self) -> Iterator[Any]:
+        """A binary stream, which unpacks a name in `.gz`."""
         if not self.is_file():
             raise UserError(f"{self}: {'a folder, not a file' if self.is_folder() else 'no such file'}")
         try:
-            with self.filesystem.open_input_stream(self.path, compression=None) as stream:
-                content: bytes = stream.read()
-            return gzip.decompress(content) if self.name.lower().endswith(".gz") else content
+            with self.filesystem.open_input_stream(self.path, compression=None, buffer_size=1 << 20) as stream:
+                yield gzip.GzipFile(fileobj=stream) if self.name.lower().endswith(".gz") else stream
         except (OSError, EOFError, zlib.error) as error:
             raise UserError(f"{self}: cannot be read: {first_line(error)}") from error
+
+    def read_bytes(self) -> bytes:
+        with self._reading() as stream:
+            return stream.read()
+
+    def _not_utf8(self, line: int) -> UserError:
+        return UserError(f"{self}, line {line}: not UTF-8 text; save the file as UTF-8")
 
     def read_text(self) -> str:
         content = self.read_bytes()
         try:
             return content.decode("utf-8-sig")
         except UnicodeDecodeError as error:
-            line = content.count(b"\n", 0, error.start) + 1
-            raise UserError(f"{self}, line {line}: not UTF-8 text; save the file as UTF-8") from error
+            raise self._not_utf8(content.count(b"\n", 0, error.start) + 1) from error
 
-    @contextmanager
-    def writing(self) -> Iterator[pa.NativeFile]:
-        """A stream whose content takes this name only once it is whole. A name in `.gz` is compressed."""
-        compression = "gzip" if self.name.lower().endswith(".gz") else None
-        draft = replace(self, path=f"{self.path}.{uuid.uuid4().hex}{UNFINISHED}")
+    def lines(self) -> Generator[str, None, None]:
+        """The text, a line at a time, with each line's own ending."""
+        with self._reading() as stream:
+            # A strict decoder would fail a whole buffer ahead, and could not name the line.
+            for number, line in enumerate(io.TextIOWrapper(stream, "utf-8-sig", "surrogateescape", newline=""), 1):
+                try:
+                    line.encode()
+                except UnicodeEncodeError as error:
+                    raise self._not_utf8(number) from error
+                yield line
+
+    def _make_parent(self) -> None:
         if self.is_local:
             Path(self.path).parent.mkdir(parents=True, exist_ok=True)
+
+    def move_to(self, target: "Location") -> None:
+        target._make_parent()
+        self.filesystem.move(self.path, target.path)
+
+    @contextmanager
+    def writing(self, in_place: bool = False) -> Iterator[pa.NativeFile]:
+        """A stream whose content takes this name only once it is whole, unless it is written `in_place`.
+
+        A name in `.gz` is compressed.
+        """
+        compression = "gzip" if self.name.lower().endswith(".gz") else None
+        draft = self if in_place else replace(self, path=f"{self.path}.{uuid.uuid4().hex}{UNFINISHED}")
+        self._make_parent()
         try:
             with self.filesystem.open_output_stream(draft.path, compression=compression) as stream:
                 yield stream
-            self.filesystem.move(draft.path, self.path)
+            if not in_place:
+                draft.move_to(self)
         except BaseException:
-            draft.delete()
+            if not in_place:
+                draft.delete()
             raise
 
     def write_bytes(self, content: bytes) -> None:

@@ -12,7 +12,8 @@ from filelock import FileLock, Timeout
 from flowcore.errors import UserError, first_line
 from flowcore.location import Location
 
-_RENEWAL_SECONDS, _PATIENCE_SECONDS = 2, 12
+LOCK = ".lock"
+_RENEWAL_SECONDS, _LAPSE_SECONDS = 2, 12
 
 
 def _in_use(folder: Location) -> UserError:
@@ -21,7 +22,7 @@ def _in_use(folder: Location) -> UserError:
 
 @contextmanager
 def _file_lock(folder: Location) -> Iterator[None]:
-    lock = FileLock(f"{folder.path}/.lock")
+    lock = FileLock((folder / LOCK).path)
     try:
         Path(folder.path).mkdir(parents=True, exist_ok=True)
         lock.acquire(blocking=False)
@@ -65,7 +66,7 @@ def _lease(folder: Location) -> Iterator[None]:
         raise UserError(f"{folder}: cannot write there ({first_line(error)}); choose another folder") from error
     (renewer := threading.Thread(target=keep_renewing, daemon=True)).start()
     try:
-        rivals, deadline = others(), time.monotonic() + _PATIENCE_SECONDS
+        rivals, deadline = others(), time.monotonic() + _LAPSE_SECONDS
         while rivals and time.monotonic() < deadline:
             time.sleep(0.5)
             now = others()

@@ -5,7 +5,8 @@ import sys
 from tqdm import tqdm
 
 
-def progress_bar(stage: str, total: float, unit: str) -> tqdm:
+def progress_bar(stage: str, total: float, unit: str, delay: float = 0) -> tqdm:
+    """A bar shows only once `delay` seconds have passed."""
     # Results come in bursts, so the estimate uses the mean rate. A log file wants few updates.
     return tqdm(
         desc=stage,
@@ -13,5 +14,6 @@ def progress_bar(stage: str, total: float, unit: str) -> tqdm:
         unit=f" {unit}",
         unit_scale=total >= 10_000,
         smoothing=0,
+        delay=delay,
         mininterval=0.2 if sys.stderr.isatty() else 30,
     )

@@ -12,24 +12,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TextIO
-from unittest.mock import patch
+
+from flowcore import ray_internals
+from flowcore.overrides import attributes, environment
 
 _LOGGERS = ("ray", "ray.data", "ray.tune", "ray.train")
-
-
-@contextmanager
-def environment(**values: str) -> Iterator[None]:
-    """Set environment variables for a while."""
-    before = {name: os.environ.get(name) for name in values}
-    os.environ.update(values)
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
 
 
 @contextmanager
@@ -39,29 +26,25 @@ def _logs_sent_to(log: TextIO) -> Iterator[None]:
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
     with ExitStack() as stack:
         for name in _LOGGERS:
-            stack.enter_context(patch.multiple(logging.getLogger(name), handlers=[handler], propagate=False))
+            stack.enter_context(attributes(logging.getLogger(name), handlers=[handler], propagate=False))
         stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", module=r"ray\.")
-        # The only way to bound Ray Data's retries, in the series that we allow.
+        # The only way to turn off Ray Data's retries, in the series that we allow.
         warnings.filterwarnings("ignore", message="`ray_remote_args` is deprecated")
         yield
 
 
 @contextmanager
 def private_ray_settings() -> Iterator[str]:
-    """Under these, a head listens on loopback only and wants a token. At home in the folder, it calls nobody.
+    """Under these settings, a head listens on loopback only and wants a token.
 
-    Left to itself, Ray listens on every interface and asks cloud metadata addresses where it runs.
+    With HOME set to the yielded folder, it also makes no requests to cloud metadata addresses.
     """
-    from ray._private import ray_constants
-    from ray._raylet import AuthenticationTokenLoader
-
     with ExitStack() as stack:
         # Socket paths are limited to about 100 bytes, which rules out macOS's own temporary folder.
         parent = os.environ.get("RAY_TMPDIR", "/tmp" if os.name == "posix" else None)
         private = stack.enter_context(tempfile.TemporaryDirectory(prefix="sf", dir=parent, ignore_cleanup_errors=True))
-        # A head that finds this file in its home folder makes no metadata requests.
-        Path(private, "ray_bootstrap_config.yaml").write_text("{}")
+        ray_internals.skip_metadata_requests(home=Path(private))
         stack.enter_context(
             environment(
                 RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
@@ -73,12 +56,7 @@ def private_ray_settings() -> Iterator[str]:
                 PYTHONUSERBASE=site.getuserbase(),
             )
         )
-        # This process read the first two when it imported Ray, and may remember an earlier token.
-        stack.enter_context(
-            patch.multiple(ray_constants, ENABLE_RAY_CLUSTER=False, RAY_ENABLE_UV_RUN_RUNTIME_ENV=False)
-        )
-        AuthenticationTokenLoader.instance().reset_cache()
-        stack.callback(AuthenticationTokenLoader.instance().reset_cache)
+        stack.enter_context(ray_internals.settings_read_again())
         yield private
 
 
@@ -100,7 +78,7 @@ def _private_head(cpus: int | None, gpus: int | None) -> Iterator[None]:
                 configure_logging=False,
                 log_to_driver=False,
                 runtime_env={"env_vars": {"HOME": real_home, "USERPROFILE": real_home}},
-                _temp_dir=private,
+                **ray_internals.temporary_folder_option(private),
             )
         yield
 

@@ -1,10 +1,10 @@
 """A command's settings. Each has one name, as an option, a keyword and a key of a job file."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from flowcore.errors import UserError, choices, shown
 
@@ -21,6 +21,23 @@ Several = Annotated[list[T], BeforeValidator(_as_list)]
 
 Where = Annotated[str, BeforeValidator(lambda value: os.fspath(value) if isinstance(value, os.PathLike) else value)]
 """A path or a URI."""
+
+
+def one_of(names: Collection[str], kind: str) -> AfterValidator:
+    """For a setting that names an entry of a registry."""
+
+    def checked(name: str) -> str:
+        if name not in names:
+            raise ValueError(f"unknown {kind} {shown(name)}; {choices(name, names)}")
+        return name
+
+    return AfterValidator(checked)
+
+
+def in_words(names: Collection[str]) -> str:
+    """For a help text: "a, b or c"."""
+    *others, last = names
+    return f"{', '.join(others)} or {last}" if others else last
 
 
 def _read_job_file(path: str | os.PathLike[str]) -> dict[str, Any]:

@@ -1,8 +1,8 @@
 from .corpus.sentences import split_sentences as split_sentences
 from .encoders import load_encoder as load_encoder
 from .pipeline.demo import demo as demo
-from .pipeline.outcome import Study as Study
 from .pipeline.prediction import predict as predict
+from .pipeline.study import Study as Study
 from .pipeline.study import features as features
 from .pipeline.study import run as run
 from .topology.cycles import Loop as Loop

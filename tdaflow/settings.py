@@ -1,40 +1,41 @@
 """The settings of tdaflow's commands."""
 
-from typing import Annotated, Literal
+import itertools
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, create_model
 
-from flowcore.settings import Settings, Several, Where
+from flowcore.settings import Settings, Several, Where, in_words, one_of
+from tdaflow.evaluation.blocks import BASELINES, FEATURE_SETS
+from tdaflow.evaluation.classifiers import CLASSIFIERS, RIDGE
+from tdaflow.topology.vectorisers import VECTORISERS, Representation
 
 _Ascending = (AfterValidator(sorted), Field(min_length=1))
 Floats = Annotated[Several[PositiveFloat], *_Ascending]
 Integers = Annotated[Several[PositiveInt], *_Ascending]
+_CLASSIFIERS = [*CLASSIFIERS, RIDGE]
 
 
-# Each grid lists its axes in the order of its classifier's signature.
-class SvmGrid(Settings):
-    gamma: Floats = [0.5, 1.0, 2.0]
-    c: Floats = [0.3, 1.0, 3.0]
+def _grid_settings(name: str) -> tuple[Any, Settings]:
+    """The type and the default of one classifier's grid."""
+    axes: dict[str, Any] = {
+        axis: (Integers if all(isinstance(value, int) for value in values) else Floats, values)
+        for axis, values in CLASSIFIERS[name].grid.items()
+    }
+    grid = create_model(f"{name}_grid", __base__=Settings, **axes)
+    return grid, grid()
 
 
-class LogisticGrid(Settings):
-    c: Floats = [0.0003, 0.001, 0.003, 0.01, 0.1, 1.0]
-
-
-class MlpGrid(Settings):
-    hidden: Integers = [100]
-    alpha: Floats = [1.0, 10.0, 30.0]
-    epochs: Integers = [5, 10, 20, 40]
-
-
-class Grids(Settings):
-    svm: SvmGrid = SvmGrid()
-    logistic: LogisticGrid = LogisticGrid()
-    mlp: MlpGrid = MlpGrid()
+_GRIDS: dict[str, Any] = {name: _grid_settings(name) for name in CLASSIFIERS}
+Grids = create_model("Grids", __base__=Settings, **_GRIDS)
 
 
 class CorpusSettings(Settings):
-    corpus: Where = Field(description="TED folder, table (CSV, TSV, JSON Lines, Parquet) or folder of .txt files")
+    corpus: Where = Field(
+        description="a table (CSV, TSV, JSON Lines, Parquet), a folder or quoted glob of tables, "
+        "a folder of .txt files, or a TED folder"
+    )
     out: Where = Field(title="DIR", description="folder or URI for the results; the same command resumes there")
     text_column: str = Field("text", title="COLUMN", description="the table's column of texts")
     id_column: str | None = Field(None, title="COLUMN", description="its column of ids (default: id, or row numbers)")
@@ -63,8 +64,8 @@ class FeatureSettings(CorpusSettings):
         [1], description="features from 0 (clusters), 1 (loops) or 2 (voids); repeat it to join several"
     )
     maxdim: int = Field(1, ge=1, le=8, description="write diagrams up to at least this degree")
-    vectoriser: Several[Literal["image", "landscape", "betti", "entropy"]] = Field(
-        ["image"], min_length=1, title="NAME", description="image, landscape, betti or entropy; repeatable"
+    vectoriser: Several[Annotated[str, one_of(VECTORISERS, "vectoriser")]] = Field(
+        ["image"], min_length=1, title="NAME", description=f"{in_words(VECTORISERS)}; repeatable"
     )
     resolution: Several[Annotated[int, Field(ge=1, le=200)]] = Field(
         [30], min_length=1, description="pixels along a side of an image, or points along a curve; repeatable"
@@ -79,6 +80,11 @@ class FeatureSettings(CorpusSettings):
     def top_degree(self) -> int:
         return max(self.maxdim, *self.degree)
 
+    def representations(self, encoders: Iterable[str]) -> list[Representation]:
+        axes = itertools.product(encoders, self.metric, self.vectoriser, self.resolution, self.sigma)
+        found = (Representation.of(*names, resolution=side, sigma=sigma) for *names, side, sigma in axes)
+        return list(dict.fromkeys(found))
+
 
 class StudySettings(FeatureSettings):
     label: Several[str] = Field(
@@ -86,16 +92,16 @@ class StudySettings(FeatureSettings):
         title="COLUMN",
         description="COLUMN, COLUMN:median or COLUMN:classes to predict; repeatable (default: label, or TED ratings)",
     )
-    classifier: Several[Literal["svm", "logistic", "mlp", "ridge"]] = Field(
-        ["svm", "logistic", "mlp", "ridge"],
+    classifier: Several[Annotated[str, one_of(_CLASSIFIERS, "classifier")]] = Field(
+        _CLASSIFIERS,
         min_length=1,
         title="NAME",
-        description="repeatable; ridge is what `tdaflow predict` uses",
+        description=f"{in_words(_CLASSIFIERS)}; repeatable. {RIDGE} is what `tdaflow predict` uses",
     )
-    baseline: Several[Literal["doc2vec", "embedding", "tfidf", "counts"]] = Field(
+    baseline: Several[Annotated[str, one_of(BASELINES, "baseline")]] = Field(
         [],
         title="BLOCK",
-        description="what topology must add to: doc2vec, embedding, tfidf or counts; repeatable "
+        description=f"what topology must add to: {in_words(BASELINES)}; repeatable "
         "(default: doc2vec, or embedding for vectors without texts)",
     )
     no_controls: bool = Field(False, description="score only the paper's two feature sets")
@@ -107,11 +113,11 @@ class StudySettings(FeatureSettings):
     )
     inner_folds: int = Field(3, ge=2)
     doc2vec_epochs: PositiveInt = 20
-    grid: Grids = Grids()
+    grid: Grids = Grids()  # type: ignore[valid-type]
 
     @property
     def feature_sets(self) -> list[str]:
-        return ["baseline", "topology"] + ([] if self.no_controls else ["shuffled", "length", "length+topology"])
+        return ["baseline", "topology"] if self.no_controls else list(FEATURE_SETS)
 
 
 class PredictSettings(CorpusSettings):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from flowcore.errors import UserError, first_line
 from flowcore.location import Location, PathLike
+from flowcore.record import read_record
 
 if TYPE_CHECKING:
     from boaflow.models.model import Model
@@ -29,6 +30,14 @@ class StoredModel:
     def settings(self) -> dict[str, Any]:
         return json.loads(self.settings_json)
 
+    @property
+    def planned_epochs(self) -> int:
+        return sum(self.settings["training"]["phases"])
+
+    @property
+    def is_finished(self) -> bool:
+        return self.settings["epochs_done"] >= self.planned_epochs
+
     def load(self) -> "Model":
         import safetensors.torch
 
@@ -45,12 +54,14 @@ class StoredModel:
         return Model(network, self.settings)
 
 
-def find_model(folder: PathLike | None = None) -> StoredModel:
-    is_shipped = folder is None or (folder in _SHIPPED_NAMES and not Path(folder, SETTINGS).exists())
-    where = Location.of(folder if folder is not None and not is_shipped else _SHIPPED / (folder or _SHIPPED_NAMES[0]))
+def find_model(folder: PathLike | Location | None = None) -> StoredModel:
+    is_shipped = folder is None or (folder in _SHIPPED_NAMES and not Path(str(folder), SETTINGS).exists())
+    where = Location.of(_SHIPPED / str(folder or _SHIPPED_NAMES[0]) if folder is None or is_shipped else folder)
     if not (where / SETTINGS).is_file():
         raise UserError(f"{where}: holds no {SETTINGS}; give a folder that `boaflow train` wrote")
     name = "the shipped model" if is_shipped else str(where)
+    if "previous" in (read_record(where) or {}):
+        name += " (from before its latest run, which has not finished)"
     stored = StoredModel(name, (where / SETTINGS).read_bytes(), (where / WEIGHTS).read_bytes())
     try:
         is_newer = stored.settings["format_version"] > FORMAT_VERSION
@@ -71,6 +82,5 @@ def load_model(folder: PathLike | None = None) -> "Model":
     return find_model(folder).load()
 
 
-def save_model(folder: Location, weights: bytes, settings: dict[str, Any]) -> None:
-    (folder / WEIGHTS).write_bytes(weights)
-    (folder / SETTINGS).write_bytes(json.dumps({"format_version": FORMAT_VERSION} | settings, indent=1).encode())
+def settings_bytes(settings: dict[str, Any]) -> bytes:
+    return json.dumps({"format_version": FORMAT_VERSION} | settings, indent=1).encode()

@@ -5,11 +5,12 @@ from typing import Any
 from boaflow.evaluation.ablation import CONCEPT_SIZE, DENSITY, Trial, measure
 from boaflow.models.storage import find_model
 from boaflow.pipeline.experiments import run_experiment, write_frames
-from boaflow.pipeline.outcome import Outcome, finish
 from boaflow.report.ablation import ablation_page
 from boaflow.settings import AblateSettings
 from flowcore.location import PathLike
-from flowcore.run_folder import REPORT, open_run
+from flowcore.outcome import Outcome
+from flowcore.record import REPORT
+from flowcore.run_folder import open_run
 
 _CELLS_PER_JOB, _MOST_PER_JOB = 100_000, 100
 _COLUMNS = {
@@ -43,4 +44,4 @@ def ablate(
             name: rows.loc[rows["task"] == name, columns].reset_index(drop=True) for name, columns in _COLUMNS.items()
         }
         write_frames(run, frames)
-        return finish(run, ablation_page(frames, stored, run.seconds), frames)
+        return run.conclude(ablation_page(frames, stored, run.seconds), frames)

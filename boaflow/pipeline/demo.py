@@ -1,10 +1,10 @@
 """From generating contexts to an ablation report, in a few minutes."""
 
 from boaflow.pipeline.ablation import ablate
-from boaflow.pipeline.outcome import Outcome
 from boaflow.pipeline.training import train
 from boaflow.settings import DemoSettings
 from flowcore.location import Location, PathLike
+from flowcore.outcome import Outcome
 from flowcore.ray_session import ray_session
 
 

@@ -10,12 +10,13 @@ from boaflow.contexts.files import read_context
 from boaflow.lattice.estimate import estimate_concepts
 from boaflow.models.storage import find_model
 from boaflow.pipeline.experiments import write_frames
-from boaflow.pipeline.outcome import Outcome, finish
 from boaflow.report.embedding import embedding_page
 from boaflow.settings import EmbedSettings
 from flowcore.errors import UserError
-from flowcore.location import PathLike
-from flowcore.run_folder import REPORT, open_run
+from flowcore.location import Location, PathLike
+from flowcore.outcome import Outcome
+from flowcore.record import REPORT
+from flowcore.run_folder import open_run
 
 
 def embed(
@@ -30,10 +31,11 @@ def embed(
     stored = find_model(settings.model)
     model = stored.load()
     with open_run(settings.out, "boaflow embed", settings, [REPORT, "objects.parquet", "attributes.parquet"]) as run:
-        with run.stage("embed"):
+        run.check_inputs([Location.of(settings.file)])
+        with run.timed("embed"):
             prediction = model.predict(context)
             embedding, predicted = prediction.embedding(), prediction.concept_count()
-        with run.stage("count concepts"):
+        with run.timed("count concepts"):
             counted = estimate_concepts(context)
         run.note(predicted_concepts=predicted, concepts=counted._asdict())
         vectors = np.vstack([embedding.objects, embedding.attributes])
@@ -43,4 +45,4 @@ def embed(
         table = pd.DataFrame({"name": names, "vector": list(vectors), "x": x, "y": y})
         frames = {"objects": table[: context.shape[0]], "attributes": table[context.shape[0] :].reset_index(drop=True)}
         write_frames(run, frames)
-        return finish(run, embedding_page(settings.file, frames, predicted, counted, stored, run.seconds), frames)
+        return run.conclude(embedding_page(settings.file, frames, predicted, counted, stored, run.seconds), frames)

@@ -1,4 +1,4 @@
-"""Map an experiment's jobs over one model with Ray Data, keeping the finished ones."""
+"""The stage that measures one model on an experiment's jobs."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
@@ -8,8 +8,10 @@ import pandas as pd
 import pyarrow as pa
 
 from boaflow.models.storage import StoredModel
+from flowcore.digests import code_version, digest
+from flowcore.items import ListedItems
 from flowcore.run_folder import RunFolder
-from flowcore.stages import fill_shards
+from flowcore.stage import Stage
 
 if TYPE_CHECKING:
     from boaflow.models.model import Model
@@ -32,16 +34,17 @@ def _do(work: Callable[["Model", Job], Rows], stored: StoredModel, job: Job) -> 
 
 def run_experiment(
     run: RunFolder,
-    stage: str,
+    title: str,
     stored: StoredModel,
     work: Callable[["Model", Job], Rows],
     jobs: Sequence[Job],
     *inputs: object,
 ) -> pd.DataFrame:
     """The rows of every job. `inputs` is whatever else shapes them, besides the model and the job."""
-    shards = run.shards(stage.replace(" ", "-"), stored.weights, stored.settings, *inputs)
-    keys = fill_shards(run, stage, shards, partial(_do, work, stored), jobs, "jobs")
-    return pd.DataFrame(row for table in shards.tables(keys) for row in table["rows"][0].as_py())
+    version = code_version("boaflow.evaluation", "boaflow.models", "scikit-learn", callers=(__name__,))
+    settings = digest(stored.weights, stored.settings, *inputs)
+    stage = Stage(title.replace(" ", "-"), title, version, settings, partial(_do, work, stored), counted_as="jobs")
+    return pd.DataFrame(row for table in stage.run(run, ListedItems(jobs)).tables() for row in table["rows"][0].as_py())
 
 
 def write_frames(run: RunFolder, frames: dict[str, pd.DataFrame]) -> None:

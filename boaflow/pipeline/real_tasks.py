@@ -9,11 +9,12 @@ from boaflow.evaluation.clustering import ClusteringTask
 from boaflow.evaluation.links import LinkTask, read_years
 from boaflow.models.storage import find_model
 from boaflow.pipeline.experiments import run_experiment, write_frames
-from boaflow.pipeline.outcome import Outcome, finish
 from boaflow.report.real_tasks import evaluation_page
 from boaflow.settings import EvaluateSettings
 from flowcore.location import Location, PathLike
-from flowcore.run_folder import REPORT, open_run
+from flowcore.outcome import Outcome
+from flowcore.record import REPORT
+from flowcore.run_folder import open_run
 
 
 def _link_tasks(settings: EvaluateSettings) -> list[LinkTask]:
@@ -39,6 +40,7 @@ def evaluate(
     jobs = [(settings.seed, repeat) for repeat in range(settings.repeats)]
     results = [REPORT, *(["clustering.parquet"] if clustering else []), *(["links.parquet"] if links else [])]
     with open_run(settings.out, "boaflow evaluate", settings, results) as run:
+        run.check_inputs(Location.of(file) for file in (settings.clustering, settings.links, settings.years) if file)
         frames = {}
         if clustering:
             frames["clustering"] = run_experiment(
@@ -52,4 +54,4 @@ def evaluate(
                 for task in links
             )
         write_frames(run, frames)
-        return finish(run, evaluation_page(frames, stored, run.seconds), frames)
+        return run.conclude(evaluation_page(frames, stored, run.seconds), frames)

@@ -1,4 +1,4 @@
-"""Map the spans of one lattice with Ray Data, and keep the finished ones in a work folder."""
+"""The stage that walks the spans of one lattice. Finished spans are kept, if there is a work folder."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,13 +10,16 @@ import pyarrow as pa
 
 from boaflow.lattice.clarify import Clarified
 from boaflow.lattice.walk.walker import Span
+from flowcore.digests import code_version, digest
+from flowcore.executors import RayData
+from flowcore.items import ListedItems
 from flowcore.location import PathLike
-from flowcore.mapping import map_jobs
 from flowcore.progress import progress_bar
 from flowcore.ray_session import ray_session
 from flowcore.run_folder import open_run
+from flowcore.scheduler import Scheduler
 from flowcore.settings import Settings
-from flowcore.stages import fill_shards
+from flowcore.stage import Stage
 
 Work = Callable[[Clarified, Span], pa.Table]
 
@@ -39,9 +42,9 @@ def _writable(work: Work, table: Clarified, span: Span) -> pa.Table:
     return work(deepcopy(table), span)
 
 
-def _mapped(work: Callable[[Span], pa.Table], spans: list[Span]) -> Iterator[pa.Table]:
-    with progress_bar("enumerate", len(spans), "subtrees") as bar:
-        for rows in map_jobs(work, spans):
+def _without_storing(walk: Callable[[Span], pa.Table], spans: ListedItems) -> Iterator[pa.Table]:
+    with progress_bar("enumerate", len(spans.keys), "subtrees") as bar:
+        for rows in Scheduler(lambda job: walk(job.load()), spans, RayData()).run(np.arange(len(spans.keys))):
             yield rows
             bar.update()
 
@@ -51,13 +54,15 @@ def span_results(
     work: Work, name: str, table: Clarified, spans: list[Span], folder: PathLike | None
 ) -> Iterator[Iterator[pa.Table]]:
     """Each span's rows: in order if there is a folder to keep them in, otherwise as they finish."""
-    walk = partial(_writable, work, table)
+    walk, items = partial(_writable, work, table), ListedItems(spans)
     if folder is None:
         with ray_session():
-            yield _mapped(walk, spans)
+            yield _without_storing(walk, items)
         return
     objects, attributes = map(len, [table.row_class, table.column_class][:: -1 if table.flipped else 1])
     recorded = _Recorded(objects=objects, attributes=attributes, min_support=table.min_support)
+    version = code_version("boaflow.lattice", callers=(__name__, "boaflow.pipeline.counting"))
+    content = digest(*table.rows, table.row_class, table.column_class, table.flipped, table.min_support)
+    stage = Stage(name, "enumerate", version, content, walk, unit="subtrees", counted_as="subtrees")
     with open_run(folder, "boaflow concepts", recorded, []) as run:
-        shards = run.shards(name, *table.rows, table.row_class, table.column_class, table.flipped, table.min_support)
-        yield shards.tables(fill_shards(run, "enumerate", shards, walk, spans, "subtrees"))
+        yield stage.run(run, items).tables()

@@ -12,7 +12,8 @@ from flowcore.report.plots import Figure, picture
 
 def model_caption(stored: StoredModel) -> str:
     settings = stored.settings
-    return f"{stored.name}: {settings['model']}, after {settings['epochs_done']:,} epochs"
+    planned = "" if stored.is_finished else f" of {stored.planned_epochs:,}"
+    return f"{stored.name}: {settings['model']}, after {settings['epochs_done']:,}{planned} epochs"
 
 
 def training_page(

@@ -15,7 +15,13 @@ from boaflow.training.batches import batch_counts, epoch_batches, rows
 from boaflow.training.objectives import OBJECTIVES
 from boaflow.training.schedule import Schedule
 
+History = list[dict[str, float]]
 _LONGEST_GRADIENT = 1.0
+
+
+def weights_and_history(checkpoint: bytes) -> tuple[bytes, History]:
+    tensors = safetensors.torch.load(checkpoint)
+    return tensors["weights"].numpy().tobytes(), json.loads(tensors["history"].numpy().tobytes())
 
 
 class Trainer:
@@ -40,7 +46,7 @@ class Trainer:
         self.network = new_network(model, network, seed).to(device)
         self.objective = OBJECTIVES[model](schedule)
         self.schedule, self.batch_size, self.seed = schedule, batch_size, seed
-        self.history: list[dict[str, float]] = []
+        self.history: History = []
         self._share, self._add_up = slice(rank, None, workers), add_up
         # The gradients and the losses share one buffer, so a step needs one exchange.
         parameters, losses = list(self.network.parameters()), len(self.objective.LOSSES)
@@ -99,6 +105,11 @@ class Trainer:
             record |= {f"{split}_{name}": mean for name, mean in zip(names, means, strict=False) if groups}
         self.history.append(record | {"seconds": perf_counter() - start})
 
+    def has_diverged(self) -> bool:
+        """Whether a weight is not finite, or after the last epoch a loss."""
+        losses = list(self.history[-1].values()) if len(self.history) == self.schedule.epochs else []
+        return not (np.isfinite(losses).all() and all(one.isfinite().all() for one in self.network.parameters()))
+
     def weights(self) -> bytes:
         return safetensors.torch.save(
             {name: values.cpu().clone() for name, values in self.network.state_dict().items()}
@@ -114,9 +125,9 @@ class Trainer:
         return safetensors.torch.save(tensors)
 
     def restore(self, checkpoint: bytes) -> None:
-        tensors = safetensors.torch.load(checkpoint)
-        self.network.load_state_dict(safetensors.torch.load(tensors.pop("weights").numpy().tobytes()))
-        self.history = json.loads(tensors.pop("history").numpy().tobytes())
+        weights, self.history = weights_and_history(checkpoint)
+        self.network.load_state_dict(safetensors.torch.load(weights))
+        tensors = {key: values for key, values in safetensors.torch.load(checkpoint).items() if "/" in key}
         states: dict[int, dict[str, Tensor]] = {}
         for key, values in tensors.items():
             number, name = key.split("/")

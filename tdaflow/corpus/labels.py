@@ -9,7 +9,6 @@ from unicodedata import normalize
 import numpy as np
 
 from flowcore.errors import UserError, shown
-from tdaflow.corpus.documents import Document
 from tdaflow.corpus.records import Corpus, optional_column
 
 MISSING = -1
@@ -113,14 +112,14 @@ def label_columns(corpus: Corpus, requested: Sequence[str]) -> dict[str, str | N
     return columns
 
 
-def read_label(documents: Sequence[Document], column: str, rule: str | None, source: str) -> Label:
+def read_label(cells: Sequence[str], column: str, rule: str | None, source: str) -> Label:
     where = f"{source}, column {shown(column)}"
-    rows = [row for row, document in enumerate(documents) if not is_blank(document.fields.get(column, ""))]
+    rows = [row for row, cell in enumerate(cells) if not is_blank(cell)]
     if not rows:
         raise UserError(f"{where}: no usable document has a value; fill it in, or name another --label")
-    spellings = [_spelling(documents[row].fields[column]) for row in rows]
+    spellings = [_spelling(cells[row]) for row in rows]
     classes, known, split = _classes([spelling.casefold() for spelling in spellings], spellings, rule, where)
-    codes, numbers = np.full(len(documents), MISSING), np.full(len(documents), np.nan)
+    codes, numbers = np.full(len(cells), MISSING), np.full(len(cells), np.nan)
     codes[rows], numbers[rows] = known, split
     if len(np.unique(known)) < 2:
         raise UserError(f"{where}: every usable document has the value {shown(spellings[0])}; a label needs two")

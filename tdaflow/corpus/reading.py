@@ -1,71 +1,104 @@
-"""Read a corpus in whichever layout it comes."""
+"""Open a corpus in whichever layout it comes."""
 
-from flowcore.errors import UserError, shown
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple, cast
+
+from flowcore.errors import UserError
 from flowcore.location import Location, PathLike
-from tdaflow.corpus.records import Corpus, Record, optional_column, required_column
-from tdaflow.corpus.tables import parquet_columns, read_table
-from tdaflow.corpus.ted import is_ted, read_ted
-from tdaflow.corpus.text_folder import read_text_folder
-from tdaflow.corpus.vectors import VectorTable
+from flowcore.row_blocks import blocks_by_size
+from tdaflow.corpus.files import (
+    corpus_files,
+    in_natural_order,
+    matching_files,
+    partition_cells,
+    table_suffix,
+    with_partitions,
+)
+from tdaflow.corpus.records import PART_BYTES, Corpus, Part, SizedFile, optional_column, required_column
+from tdaflow.corpus.tables import open_table
+from tdaflow.corpus.ted import is_ted, open_ted
+from tdaflow.corpus.text_folder import open_text_folder, text_files
+from tdaflow.corpus.text_tables import TextTables, divided
+from tdaflow.corpus.vectors import VectorTables
 
 _VECTORS = "vector"
+_ABOUT_THE_DATA = re.compile(r"(readme|licen[cs]e|notes?)\.txt", re.IGNORECASE)
 
 
-def _read_table_corpus(file: Location, text_column: str, id_column: str | None, vector_column: str | None) -> Corpus:
-    table = None if file.suffix == ".parquet" else read_table(file, text_column, vector_column or _VECTORS)
-    names = table.columns if table else parquet_columns(file)
-    texts = optional_column(text_column, names, file)
-    if vector_column or (texts is None and optional_column(_VECTORS, names, file)):
-        ids = required_column(id_column or "id", names, file, "--id-column")
-        vectors = required_column(vector_column or _VECTORS, names, file, "--vector-column")
-        others = [name for name in names if name not in (ids, vectors, texts)]
-        return VectorTable(file, ids, vectors, texts, table).corpus(others, optional_column("title", others, file))
-    table = table or read_table(file)
-    text = required_column(text_column, table.columns, file, "--text-column")
-    if id_column is None:
-        key = optional_column("id", table.columns, file)
+class Columns(NamedTuple):
+    """The user's names for a table's columns."""
+
+    text: str = "text"
+    id: str | None = None
+    vector: str | None = None
+
+
+def _open_tables(source: str, root: Location, files: list[SizedFile], given: Columns) -> Corpus:
+    """The first file decides the columns, and the others must have those that are used."""
+    first = files[0].location
+    table = open_table(first, given.text, given.vector or _VECTORS)
+    names = with_partitions(table.columns, partition_cells(first, root))
+    text, vector = optional_column(given.text, names, first), None
+    parts: list[Part]
+    if given.vector or (text is None and optional_column(_VECTORS, names, first)):
+        ids: str | None = required_column(given.id or "id", names, first, "--id-column")
+        vector = required_column(given.vector or _VECTORS, names, first, "--vector-column")
+        blocks = blocks_by_size(files, [file.size for file in files], PART_BYTES)
+        parts = [VectorTables(block, root, cast(str, ids), vector, text) for block in blocks]
     else:
-        key = required_column(id_column, table.columns, file, "--id-column")
-    records = [
-        Record((row[key].strip() if key else "") or f"row {number}", row.pop(text), row)
-        for number, row in enumerate(table.rows, 1)
-    ]
-    columns = [column for column in table.columns if column not in (text, key)]
-    return Corpus(str(file), records, columns, title_column=optional_column("title", columns, file))
+        text = required_column(given.text, names, first, "--text-column")
+        ids = (
+            required_column(given.id, names, first, "--id-column") if given.id else optional_column("id", names, first)
+        )
+        parts = [TextTables(pieces, root, text, ids) for pieces in divided(files)]
+    others = [name for name in names if name not in (ids, vector, text)]
+    return Corpus(
+        source,
+        parts,
+        sum(file.size for file in files),
+        others,
+        [file.location for file in files],
+        title_column=optional_column("title", others, first),
+        has_vectors=vector is not None,
+    )
 
 
-def _skip_repeats(corpus: Corpus) -> None:
-    first_with_id: dict[str, Record] = {}
-    for record in corpus.records:
-        first = first_with_id.setdefault(record.id, record)
-        if first is record:
-            continue
-        if (first.text, first.fields) != (record.text, record.fields):
-            raise UserError(
-                f"{corpus.source}: two different rows have the id {shown(record.id, 100)}; "
-                "make the ids unique, or name another --id-column"
-            )
-        record.skipped = "repeats an earlier row"
+def _sized(folder: Location, files: Mapping[str, int]) -> list[SizedFile]:
+    return [SizedFile(folder / name, files[name]) for name in in_natural_order(files)]
 
 
-def read_corpus(
-    path: PathLike,
-    text_column: str = "text",
-    id_column: str | None = None,
-    ratings_per: str = "views",
-    vector_column: str | None = None,
-) -> Corpus:
-    """Every row of a table, a TED folder or a folder of texts. Rows without an id are numbered."""
-    where = Location.of(path)
+def _open_folder(folder: Location, columns: Columns, ratings_per: str) -> Corpus:
+    files = corpus_files(folder)
+    if is_ted(files):
+        return open_ted(folder, files, ratings_per)
+    # Spark and Hadoop begin the names of their own files and folders with an underscore.
+    tables = {name: size for name, size in files.items() if table_suffix(name) and "/_" not in f"/{name}"}
+    if (texts := text_files(files)) and not (tables and all(map(_ABOUT_THE_DATA.fullmatch, texts))):
+        return open_text_folder(folder, files, columns.id or "id")
+    if not tables:
+        raise UserError(f"{folder}: holds neither .txt files nor tables")
+    first, *others = sorted({str(table_suffix(name)) for name in tables})
+    if others:
+        raise UserError(
+            f"{folder}: holds both {first} and {others[0]} tables; choose with a pattern such as '{folder / '*'}{first}'"
+        )
+    return _open_tables(str(folder), folder, _sized(folder, tables), columns)
+
+
+def open_corpus(path: PathLike | Location, columns: Columns | None = None, ratings_per: str = "views") -> Corpus:
+    """A table, a folder or glob of tables, a TED folder or a folder of texts."""
+    where, columns = Location.of(path), columns or Columns()
     if where.is_file():
-        corpus = _read_table_corpus(where, text_column, id_column, vector_column)
-    elif not where.is_folder():
-        raise UserError(f"{where}: no such file or folder")
-    elif is_ted(where):
-        corpus = read_ted(where, ratings_per)
-    else:
-        corpus = read_text_folder(where, id_column or "id")
-    if not corpus.records:
-        raise UserError(f"{where}: holds no documents")
-    _skip_repeats(corpus)
-    return corpus
+        return _open_tables(str(where), where, [SizedFile(where, where.size() or 0)], columns)
+    if where.is_folder():
+        return _open_folder(where, columns, ratings_per)
+    folder, files = matching_files(where)
+    return _open_tables(str(where), folder, _sized(folder, files), columns)
+
+
+def as_one_part(corpus: Corpus) -> Corpus:
+    """For a corpus of vectors in which a document's rows are spread over several files."""
+    parts = cast(list[VectorTables], corpus.parts)
+    return replace(corpus, parts=[replace(parts[0], files=[file for part in parts for file in part.files])])

@@ -1,6 +1,6 @@
 """What every corpus reader returns."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -8,25 +8,24 @@ import numpy as np
 
 from flowcore.delimited import plain_name
 from flowcore.errors import UserError, choices, shown
+from flowcore.location import Location
+
+PART_BYTES = 8 << 20
+"""About how much of a corpus's files one job reads, where they can be divided."""
+Wanted = Mapping[str, str | None]
+"""The columns that records must have, each with the option that asked for it. One without an option may be absent."""
 
 
 class GivenCloud(NamedTuple):
-    """Stands for vectors that came with the corpus. The key names them and their sentences.
+    """Vectors that came with the corpus. A point without a sentence has an empty one."""
 
-    A point without a sentence has an empty one.
-    """
-
-    key: str
+    vectors: np.ndarray
     sentences: list[str]
 
 
-class CloudSource(Protocol):
-    def clouds(self, sizes: Mapping[str, int]) -> Iterator[tuple[str, np.ndarray]]: ...
-
-
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Record:
-    """One row of the input. A reader that cannot use it says why in `skipped`."""
+    """One row of the input. Its id is empty if it has none. A reader that cannot use it says why in `skipped`."""
 
     id: str
     text: str
@@ -35,28 +34,46 @@ class Record:
     cloud: GivenCloud | None = None
 
 
-@dataclass
+class SizedFile(NamedTuple):
+    location: Location
+    size: int
+
+
+class Part(Protocol):
+    """Consecutive records, which one worker reads. It holds names, not texts."""
+
+    @property
+    def first_file(self) -> SizedFile: ...
+
+    def records(self, wanted: Wanted) -> Iterator[Record]: ...
+
+
+@dataclass(frozen=True)
 class Corpus:
-    """Records, with the names of their other columns and the labels to use when the user names none."""
+    """A corpus of which only the names of the files and of the columns have been read."""
 
     source: str
-    records: list[Record]
+    parts: Sequence[Part]
+    size: int
+    """The bytes of its files."""
     columns: list[str]
+    """Those besides the id and the text."""
+    tables: Sequence[Location] = ()
     default_labels: list[str] = field(default_factory=list)
     title_column: str | None = None
-    vectors: CloudSource | None = None
-    varying: dict[str, str] = field(default_factory=dict)
-    """Columns that differ between the rows of one document, each with such a document's id."""
+    has_vectors: bool = False
 
     def column(self, name: str, option: str) -> str:
-        """A column that has one value for each document."""
-        column = required_column(name, self.columns, self.source, option)
-        if column in self.varying:
-            raise UserError(
-                f"{self.source}: the rows of id {shown(self.varying[column])} differ in {shown(column)} "
-                f"(set by {option}); give each document one value"
-            )
-        return column
+        return required_column(name, self.columns, self.source, option)
+
+
+def own_spellings(wanted: Wanted, columns: list[str], source: object) -> dict[str, str]:
+    """Each wanted column as one file spells it."""
+    found = {
+        name: required_column(name, columns, source, option) if option else optional_column(name, columns, source)
+        for name, option in wanted.items()
+    }
+    return {name: column for name, column in found.items() if column is not None}
 
 
 def optional_column(name: str, columns: list[str], source: object) -> str | None:

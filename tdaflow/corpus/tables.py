@@ -2,10 +2,12 @@
 
 import json
 import math
-import re
+from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -15,13 +17,15 @@ from flowcore.errors import UserError, first_line
 from flowcore.location import Location
 
 Keys = tuple[str, ...]
-_ROWS_AT_ONCE = 4096
+_MOST_ROWS_AT_ONCE, _BYTES_AT_ONCE = 4096, 4 << 20
+_OPENING_CHARACTERS = 1_000_000
 
 
-@dataclass
+@dataclass(frozen=True)
 class Table:
     columns: list[str]
-    rows: list[dict[str, str]]
+    rows: Callable[[], Iterator[dict[str, str]]]
+    """Reads the file, a row at a time."""
 
 
 def cell_text(value: object) -> str:
@@ -53,35 +57,51 @@ def _find_header(text: str, keys: Keys) -> tuple[str, int]:
     return separator, header.line
 
 
-def _read_delimited(file: Location, keys: Keys) -> Table:
-    text = file.read_text()
-    separator, header_line = _find_header(text, keys)
+def _opening(file: Location) -> str:
+    lines, size = [], 0
+    with closing(file.lines()) as stream:
+        for line in stream:
+            lines.append(line)
+            if (size := size + len(line)) > _OPENING_CHARACTERS:
+                break
+    return "".join(lines)
+
+
+def _has_quoting(file: Location, separator: str) -> bool:
+    """Plain TSV has none, so a text may well open with a quotation."""
     try:
-        rows = list(delimited.rows(text, separator, file))
+        deque(delimited.rows(file.lines(), separator, file) if separator == "\t" else (), 0)
     except UserError:
-        if separator != "\t":
-            raise
-        # Plain TSV has no quoting, so a text may well open with a quotation.
-        rows = list(delimited.rows(text, separator, file, quotes=False))
-    rows = [row for row in rows if row.line >= header_line]
-    if not rows:
+        return False
+    return True
+
+
+def _read_delimited(file: Location, keys: Keys) -> Table:
+    separator, header_line = _find_header(_opening(file), keys)
+    quotes = _has_quoting(file, separator)
+
+    def from_header() -> Iterator[delimited.Row]:
+        return (row for row in delimited.rows(file.lines(), separator, file, quotes) if row.line >= header_line)
+
+    if (first := next(from_header(), None)) is None:
         raise UserError(f"{file}: the file is empty")
-    header = [cell.strip() for cell in rows[0].cells]
-    body = [row for row in rows[1:] if row.cells != rows[0].cells]  # joined files repeat their header
-    for line, cells in body:
-        if any(map(str.strip, cells[len(header) :])):
-            raise UserError(
-                f"{file}, line {line}: {len(cells)} cells under {len(header)} headers; "
-                f"put quotes round any cell that holds {separator!r}"
-            )
-    padding = [""] * len(header)
-    named_rows = [dict(zip(header, row.cells + padding, strict=False)) for row in body]
-    return Table([name for name in header if name], named_rows)
+    header = [cell.strip() for cell in first.cells]
+
+    def rows() -> Iterator[dict[str, str]]:
+        for line, cells in from_header():
+            if any(map(str.strip, cells[len(header) :])):
+                raise UserError(
+                    f"{file}, line {line}: {len(cells)} cells under {len(header)} headers; "
+                    f"put quotes round any cell that holds {separator!r}"
+                )
+            if cells != first.cells:  # joined files repeat their header
+                yield dict(zip(header, cells + [""] * len(header), strict=False))
+
+    return Table([name for name in header if name], rows)
 
 
-def _read_json_lines(file: Location, keys: Keys) -> Table:
-    rows = []
-    for line, text in enumerate(re.split(r"\r\n?|\n", file.read_text()), 1):
+def _json_objects(file: Location, key: str) -> Iterator[dict[str, object]]:
+    for line, text in enumerate(file.lines(), 1):
         if not text.strip():
             continue
         try:
@@ -89,12 +109,19 @@ def _read_json_lines(file: Location, keys: Keys) -> Table:
         except (ValueError, RecursionError) as error:
             raise UserError(f"{file}, line {line}: not JSON; write one whole object on each line") from error
         if not isinstance(row, dict):
-            raise UserError(f'{file}, line {line}: expected an object such as {{"{keys[0]}": "..."}}')
-        rows.append({cell_text(name): cell_text(value) for name, value in row.items()})
-    if not rows:
+            raise UserError(f'{file}, line {line}: expected an object such as {{"{key}": "..."}}')
+        yield row
+
+
+def _read_json_lines(file: Location, keys: Keys) -> Table:
+    objects = partial(_json_objects, file, keys[0])
+    if next(objects(), None) is None:
         raise UserError(f"{file}: the file is empty")
-    columns = list(dict.fromkeys(name for row in rows for name in row))
-    return Table(columns, [dict.fromkeys(columns, "") | row for row in rows])
+    blanks = dict.fromkeys(map(cell_text, dict.fromkeys(chain.from_iterable(objects()))), "")
+    return Table(
+        list(blanks),
+        lambda: (blanks | {cell_text(name): cell_text(value) for name, value in row.items()} for row in objects()),
+    )
 
 
 @contextmanager
@@ -107,22 +134,43 @@ def _parquet(file: Location) -> Iterator[pq.ParquetFile]:
         raise UserError(f"{file}: not a whole Parquet file ({first_line(error)})") from error
 
 
-def parquet_columns(file: Location) -> list[str]:
+def row_group_sizes(file: Location) -> list[int]:
+    """The bytes in each row group of a Parquet file, unpacked."""
     with _parquet(file) as opened:
-        return opened.schema_arrow.names
+        return [opened.metadata.row_group(group).total_byte_size for group in range(opened.num_row_groups)]
 
 
-def parquet_batches(file: Location) -> Iterator[pa.RecordBatch]:
+def _plain(column: pa.Array) -> pa.Array:
+    """Without the encodings that pandas and Ray Data add."""
+    if isinstance(column, pa.ExtensionArray):
+        shape, column = getattr(column.type, "shape", ()), column.storage
+        if len(shape) == 2 and None not in shape:  # a tensor column, with a cloud in each row
+            vectors = pa.FixedSizeListArray.from_arrays(column.flatten(), shape[1])
+            return pa.FixedSizeListArray.from_arrays(vectors, shape[0])
+    return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+
+
+def parquet_batches(
+    file: Location, groups: range | None = None, columns: list[str] | None = None
+) -> Iterator[pa.RecordBatch]:
     with _parquet(file) as opened:
-        for group in range(opened.num_row_groups):  # asked for all, Arrow keeps what it has read
-            for batch in opened.iter_batches(_ROWS_AT_ONCE, [group], use_threads=False):
-                plain = [one.dictionary_decode() if pa.types.is_dictionary(one.type) else one for one in batch.columns]
-                yield pa.record_batch(plain, batch.schema.names)
+        # Asked for all groups at once, Arrow keeps what it has read.
+        for group in range(opened.num_row_groups) if groups is None else groups:
+            about = opened.metadata.row_group(group)
+            rows = min(max(about.num_rows * _BYTES_AT_ONCE // max(about.total_byte_size, 1), 1), _MOST_ROWS_AT_ONCE)
+            for batch in opened.iter_batches(rows, [group], columns, use_threads=False):
+                yield pa.record_batch(list(map(_plain, batch.columns)), batch.schema.names)
+
+
+def parquet_rows(file: Location, groups: range | None = None) -> Iterator[dict[str, str]]:
+    for batch in parquet_batches(file, groups):
+        for row in batch.to_pylist():
+            yield {name: cell_text(value) for name, value in row.items()}
 
 
 def _read_parquet(file: Location, keys: Keys) -> Table:
-    rows = (row for batch in parquet_batches(file) for row in batch.to_pylist())
-    return Table(parquet_columns(file), [{name: cell_text(value) for name, value in row.items()} for row in rows])
+    with _parquet(file) as opened:
+        return Table(opened.schema_arrow.names, partial(parquet_rows, file))
 
 
 READERS: dict[str, Callable[[Location, Keys], Table]] = {
@@ -134,14 +182,8 @@ READERS: dict[str, Callable[[Location, Keys], Table]] = {
 }
 
 
-def read_table(file: Location, *keys: str) -> Table:
-    """Read a table that should have one of the columns `keys`, which tell its header from a title above it."""
+def open_table(file: Location, *keys: str) -> Table:
+    """Open a table that should have one of the columns `keys`, which tell its header from a title above it."""
     if file.suffix not in READERS:
         raise UserError(f"{file}: unknown kind of table; save it as one of {', '.join(READERS)}")
     return READERS[file.suffix](file, keys)
-
-
-def table_in(folder: Location, stem: str) -> Location | None:
-    """The table called `stem` in a folder, in whichever format it was saved."""
-    files = [folder / name for name in folder.files() if name.lower().partition(".")[0] == stem]
-    return next((file for file in files if file.suffix in READERS), None)

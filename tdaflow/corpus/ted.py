@@ -1,11 +1,14 @@
 """Kaggle's TED Talks layout: `ted_main.csv` and `transcripts.csv`, joined on `url`."""
 
 import ast
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 from flowcore.errors import UserError, shown
 from flowcore.location import Location
-from tdaflow.corpus.records import Corpus, Record, required_column
-from tdaflow.corpus.tables import read_table, table_in
+from tdaflow.corpus.files import table_called
+from tdaflow.corpus.records import Corpus, Record, SizedFile, Wanted, required_column
+from tdaflow.corpus.tables import Table, open_table
 
 RATINGS = [
     "beautiful",
@@ -23,20 +26,27 @@ RATINGS = [
     "persuasive",
     "unconvincing",
 ]
+_TALK_COLUMNS = ["url", "ratings", "views"]
 
 
-def is_ted(folder: Location) -> bool:
-    return table_in(folder, "ted_main") is not None
+def is_ted(files: Mapping[str, int]) -> bool:
+    return table_called("ted_main", files) is not None
 
 
-def _read(folder: Location, stem: str, needed: list[str]) -> tuple[Location, list[dict[str, str]]]:
-    if (file := table_in(folder, stem)) is None:
-        raise UserError(f"{folder}: the TED layout needs both ted_main.csv and transcripts.csv")
-    table = read_table(file, "url")
+def _open(file: Location, needed: list[str]) -> Table:
+    """Its rows also have the needed columns under our own spellings."""
+    table = open_table(file, "url")
     names = {name: required_column(name, table.columns, file) for name in needed}
-    if nameless := [number for number, row in enumerate(table.rows, 1) if not row[names["url"]].strip()]:
-        raise UserError(f"{file}: row {nameless[0]} has no url, by which the two files are joined; mend or remove it")
-    return file, [row | {name: row[column] for name, column in names.items()} for row in table.rows]
+
+    def rows() -> Iterator[dict[str, str]]:
+        for number, row in enumerate(table.rows(), 1):
+            if not row[names["url"]].strip():
+                raise UserError(
+                    f"{file}: row {number} has no url, by which the two files are joined; mend or remove it"
+                )
+            yield row | {name: row[column] for name, column in names.items()}
+
+    return Table(list(dict.fromkeys([*table.columns, *needed])), rows)
 
 
 def _rating_shares(talk: dict[str, str], per: str, file: Location) -> dict[str, str]:
@@ -53,13 +63,33 @@ def _rating_shares(talk: dict[str, str], per: str, file: Location) -> dict[str, 
     return {name: repr(counts.get(name, 0) / total) if counts and total > 0 else "" for name in RATINGS}
 
 
-def read_ted(folder: Location, ratings_per: str) -> Corpus:
-    main, talks = _read(folder, "ted_main", ["url", "ratings", "views"])
-    _, transcripts = _read(folder, "transcripts", ["url", "transcript"])
-    fields = {talk["url"].strip(): talk | _rating_shares(talk, ratings_per, main) for talk in talks}
-    texts = [(row["url"].strip(), row["transcript"]) for row in transcripts]
-    records = [Record(url, text, fields.get(url, {})) for url, text in texts]
-    transcribed = {url for url, _ in texts}
-    records += [Record(url, "", row, "no transcript") for url, row in fields.items() if url not in transcribed]
-    columns = list(dict.fromkeys([*RATINGS, *(talks[0] if talks else [])]))
-    return Corpus(str(folder), records, columns, [f"{rating}:median" for rating in RATINGS], "title")
+@dataclass(frozen=True)
+class _Talks:
+    first_file: SizedFile
+    transcripts: Location
+    ratings_per: str
+
+    def records(self, wanted: Wanted) -> Iterator[Record]:
+        main = self.first_file.location
+        talks = _open(main, _TALK_COLUMNS).rows()
+        fields = {talk["url"].strip(): talk | _rating_shares(talk, self.ratings_per, main) for talk in talks}
+        transcribed = set()
+        for row in _open(self.transcripts, ["url", "transcript"]).rows():
+            transcribed.add(url := row["url"].strip())
+            yield Record(url, row["transcript"], fields.get(url, {}))
+        yield from (Record(url, "", row, "no transcript") for url, row in fields.items() if url not in transcribed)
+
+
+def open_ted(folder: Location, files: Mapping[str, int], ratings_per: str) -> Corpus:
+    main, transcripts = (table_called(stem, files) for stem in ("ted_main", "transcripts"))
+    if main is None or transcripts is None:
+        raise UserError(f"{folder}: the TED layout needs both ted_main.csv and transcripts.csv")
+    return Corpus(
+        str(folder),
+        [_Talks(SizedFile(folder / main, files[main]), folder / transcripts, ratings_per)],
+        files[main] + files[transcripts],
+        list(dict.fromkeys([*RATINGS, *_open(folder / main, _TALK_COLUMNS).columns])),
+        [folder / main, folder / transcripts],
+        [f"{rating}:median" for rating in RATINGS],
+        "title",
+    )

@@ -1,14 +1,20 @@
 """A folder of `.txt` files, labelled by their subfolders or by a `labels` table beside them."""
 
 import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from unicodedata import normalize
 
 from flowcore.errors import UserError, shown
 from flowcore.location import Location
-from tdaflow.corpus.records import Corpus, Record, optional_column, required_column
-from tdaflow.corpus.tables import read_table, table_in
+from flowcore.row_blocks import blocks_by_size
+from tdaflow.corpus.files import table_called
+from tdaflow.corpus.records import PART_BYTES, Corpus, Record, SizedFile, Wanted, optional_column, required_column
+from tdaflow.corpus.tables import open_table
 
 _SUFFIX = re.compile(r"\.txt(\.gz)?$", re.IGNORECASE)
+_MOST_PARTS_WITH_LABELS = 32
+"""Each part reads the whole table of labels."""
 
 
 def _document_id(name: str) -> str:
@@ -16,33 +22,70 @@ def _document_id(name: str) -> str:
     return _SUFFIX.sub("", normalize("NFC", name).strip().replace("\\", "/"))
 
 
-def _is_text(name: str) -> bool:
-    return bool(_SUFFIX.search(name)) and not any(part.startswith(".") for part in name.split("/"))
+def text_files(files: Mapping[str, int]) -> list[str]:
+    return list(filter(_SUFFIX.search, files))
 
 
-def _join_labels(corpus: Corpus, file: Location, id_column: str) -> None:
-    table = read_table(file, id_column)
-    key = required_column(id_column, table.columns, file, "--id-column")
-    rows: dict[str, dict[str, str]] = {}
-    for row in table.rows:
-        if rows.setdefault(_document_id(row[key]), row) != row:
-            raise UserError(f"{file}: id {shown(row[key])} has two different rows; keep one")
-    for record in corpus.records:
-        record.fields = rows.pop(record.id, {})
-    corpus.records += [Record(name, "", row, "no text file") for name, row in rows.items()]
-    corpus.columns = [column for column in table.columns if column != key]
-    corpus.title_column = optional_column("title", corpus.columns, file)
+@dataclass(frozen=True)
+class _Labels:
+    file: Location
+    id_column: str
+
+    def rows(self) -> dict[str, dict[str, str]]:
+        rows: dict[str, dict[str, str]] = {}
+        for row in open_table(self.file, self.id_column).rows():
+            if rows.setdefault(_document_id(row[self.id_column]), row) != row:
+                raise UserError(f"{self.file}: id {shown(row[self.id_column])} has two different rows; keep one")
+        return rows
 
 
-def read_text_folder(folder: Location, id_column: str) -> Corpus:
-    names = [name for name in folder.files(recursive=True) if _is_text(name)]
-    if not names:
-        raise UserError(f"{folder}: holds neither .txt files nor ted_main.csv; for a table, name its file")
-    corpus = Corpus(str(folder), [Record(_document_id(name), (folder / name).read_text()) for name in names], [])
-    if file := table_in(folder, "labels"):
-        _join_labels(corpus, file, id_column)
-    elif any("/" in name for name in names):
-        corpus.columns = ["label"]
-        for record in corpus.records:
-            record.fields = {"label": record.id.split("/")[-2] if "/" in record.id else ""}
-    return corpus
+@dataclass(frozen=True)
+class _Texts:
+    first_file: SizedFile
+    folder: Location
+    names: Sequence[str]
+    labels: _Labels | None
+
+    def records(self, wanted: Wanted) -> Iterator[Record]:
+        rows = self.labels.rows() if self.labels else {}
+        for name in self.names:
+            own = _document_id(name)
+            fields = rows.get(own, {}) if self.labels else {"label": own.split("/")[-2] if "/" in own else ""}
+            yield Record(own, (self.folder / name).read_text(), fields)
+
+
+@dataclass(frozen=True)
+class _LabelsWithoutTexts:
+    first_file: SizedFile
+    names: Sequence[str]
+    labels: _Labels
+
+    def records(self, wanted: Wanted) -> Iterator[Record]:
+        with_text = set(map(_document_id, self.names))
+        return (
+            Record(name, "", row, "no text file") for name, row in self.labels.rows().items() if name not in with_text
+        )
+
+
+def open_text_folder(folder: Location, files: Mapping[str, int], id_column: str) -> Corpus:
+    names = text_files(files)
+    sizes = [files[name] for name in names]
+
+    def parts(labels: _Labels | None, size: int) -> list[_Texts]:
+        blocks = blocks_by_size(names, sizes, size)
+        return [_Texts(SizedFile(folder / block[0], files[block[0]]), folder, block, labels) for block in blocks]
+
+    corpus = Corpus(str(folder), [], sum(sizes), ["label"] if any("/" in name for name in names) else [])
+    if (name := table_called("labels", files)) is None:
+        return replace(corpus, parts=parts(None, PART_BYTES))
+    table = open_table(file := folder / name, id_column)
+    labels = _Labels(file, required_column(id_column, table.columns, file, "--id-column"))
+    columns = [column for column in table.columns if column != labels.id_column]
+    texts = parts(labels, max(PART_BYTES, corpus.size // _MOST_PARTS_WITH_LABELS))
+    return replace(
+        corpus,
+        parts=[*texts, _LabelsWithoutTexts(SizedFile(file, files[name]), names, labels)],
+        columns=columns,
+        tables=[file],
+        title_column=optional_column("title", columns, file),
+    )

@@ -1,27 +1,25 @@
 """A table of the user's own vectors, with a row for each point. Rows that share an id are one document.
 
-Parquet is read a batch at a time, twice: to learn the documents, and then for those clouds that a run lacks.
+Files are read twice, a batch at a time: for the ids alone, to learn where each document ends, and then whole.
 """
 
-import hashlib
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import lru_cache
-from itertools import pairwise
-from typing import Any
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice, pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from flowcore.digests import digest
 from flowcore.errors import UserError, shown
 from flowcore.location import Location
-from tdaflow.corpus.records import Corpus, GivenCloud, Record
-from tdaflow.corpus.tables import Table, cell_text, parquet_batches
+from tdaflow.corpus.files import partition_cells, with_partitions
+from tdaflow.corpus.records import GivenCloud, Record, SizedFile, Wanted, own_spellings
+from tdaflow.corpus.tables import cell_text, open_table, parquet_batches
 
+_ROWS_AT_ONCE = 4096
 _WRAPPERS = re.compile(r"np\.float\d+|dtype=\w+|array|tensor")  # as Python prints them into a CSV
 _DECIMAL_COMMA = re.compile(r";|\d,\d+\s+[-+]?\d")
 
@@ -34,90 +32,116 @@ def _numbers(cell: str) -> list[float] | None:
         return None
 
 
-@lru_cache(maxsize=1024)
-def _blanks(count: int) -> list[str]:
-    """One list serves all documents of a size."""
-    return [""] * count
-
-
 def _is_list(kind: pa.DataType) -> bool:
     return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
 
 
+def _matrix(file: Location, cells: pa.Array, ids: pa.Array, width: int | None) -> np.ndarray:
+    if not _is_list(cells.type):
+        cells = pa.array([_numbers(cell_text(cell)) for cell in cells.to_pylist()], pa.list_(pa.float64()))
+    sizes = pc.list_value_length(cells).fill_null(0).to_numpy()
+    wanted = width or sizes[0]
+    if len(faults := np.flatnonzero((sizes != wanted) | (sizes == 0))):
+        size = sizes[faults[0]]
+        problem = f"has {size} numbers, and the first {wanted}" if size else "is no list of numbers"
+        raise UserError(f"{file}: a vector of id {shown(ids[faults[0]])} {problem}; mend or remove that row")
+    try:
+        return cells.flatten().cast(pa.float32(), safe=False).to_numpy(zero_copy_only=False).reshape(-1, wanted)
+    except pa.ArrowException as error:
+        raise UserError(f"{file}: the column of vectors must hold lists of numbers") from error
+
+
+def _batches(file: Location, columns: Wanted, root: Location) -> Iterator[pa.RecordBatch]:
+    """The file's rows, with the columns under the names that `columns` gives them."""
+    table, constants = open_table(file, *columns), partition_cells(file, root)
+    own = own_spellings(columns, with_partitions(table.columns, constants), file)
+    stored = list({name for name in own.values() if name in table.columns})
+    if file.suffix == ".parquet":
+        batches = parquet_batches(file, columns=stored)
+    else:
+        rows = table.rows()
+        batches = map(pa.RecordBatch.from_pylist, iter(lambda: list(islice(rows, _ROWS_AT_ONCE)), []))
+    for batch in batches:
+        cells = [batch[name] if name in stored else pa.repeat(constants[name], len(batch)) for name in own.values()]
+        yield pa.record_batch(cells, list(own))
+
+
+@dataclass
+class _OpenDocument:
+    """The rows of one id so far."""
+
+    vectors: list[np.ndarray] = field(default_factory=list)
+    sentences: list[str] = field(default_factory=list)
+    fields: dict[str, str] = field(default_factory=dict)
+
+    def record(self, name: str) -> Record:
+        cloud = GivenCloud(np.concatenate(self.vectors), self.sentences)
+        return Record(name, " ".join(self.sentences).strip(), self.fields, cloud=cloud)
+
+
 @dataclass(frozen=True)
-class VectorTable:
-    file: Location
+class VectorTables:
+    """A part of a corpus. The documents come in the order of their first rows."""
+
+    files: Sequence[SizedFile]
+    root: Location
     id_column: str
     vector_column: str
     text_column: str | None
-    table: Table | None
-    """Already read, unless it is Parquet."""
 
-    def _matrix(self, cells: pa.Array, ids: pa.Array, width: int | None) -> np.ndarray:
-        if not _is_list(cells.type):
-            cells = pa.array([_numbers(cell_text(cell)) for cell in cells.to_pylist()], pa.list_(pa.float64()))
-        sizes = pc.list_value_length(cells).fill_null(0).to_numpy()
-        wanted = width or sizes[0]
-        if len(faults := np.flatnonzero((sizes != wanted) | (sizes == 0))):
-            problem = (
-                f"has {size} numbers, and the first {wanted}" if (size := sizes[faults[0]]) else "is no list of numbers"
-            )
-            raise UserError(f"{self.file}: a vector of id {shown(ids[faults[0]])} {problem}; mend or remove that row")
-        try:
-            return cells.flatten().cast(pa.float32(), safe=False).to_numpy(zero_copy_only=False).reshape(-1, wanted)
-        except pa.ArrowException as error:
-            raise UserError(f"{self.file}: column {shown(self.vector_column)} must hold lists of numbers") from error
+    @property
+    def first_file(self) -> SizedFile:
+        return self.files[0]
 
-    def _runs(self) -> Iterator[tuple[str, np.ndarray, pa.RecordBatch]]:
+    def _last_rows(self) -> dict[str, int]:
+        """For each id, how many rows must be read to have all of its own."""
+        last, rows = {}, 0
+        for file, _ in self.files:
+            for batch in _batches(file, {self.id_column: "--id-column"}, self.root):
+                rows += len(batch)
+                last.update({cell_text(name).strip(): rows for name in batch[0].unique().to_pylist()})
+        return last
+
+    def _runs(
+        self, file: Location, batch: pa.RecordBatch, width: int | None
+    ) -> Iterator[tuple[str, np.ndarray, pa.RecordBatch]]:
         """Each run of rows with one id: their vectors, and their other columns."""
-        width = None
-        for batch in pa.Table.from_pylist(self.table.rows).to_batches() if self.table else parquet_batches(self.file):
-            cells, batch = batch[self.vector_column], batch.drop_columns([self.vector_column])
-            if _is_list(cells.type) and _is_list(cells.type.value_type):  # a whole cloud in each row
-                cells, batch = cells.flatten(), batch.take(pc.list_parent_indices(cells))
-            if not len(batch):
-                continue
-            ids = batch[self.id_column]
-            matrix = self._matrix(cells, ids, width)
-            width, changes = matrix.shape[1], pc.not_equal(ids[1:], ids[:-1]).fill_null(True)
-            for start, stop in pairwise([0, *(np.flatnonzero(changes) + 1).tolist(), len(batch)]):
-                if not (name := cell_text(ids[start].as_py()).strip()):
-                    raise UserError(f"{self.file}: a row has no {shown(self.id_column)}; give each its document's id")
-                yield name, matrix[start:stop], batch[start:stop]
+        cells, batch = batch[self.vector_column], batch.drop_columns([self.vector_column])
+        if _is_list(cells.type) and _is_list(cells.type.value_type):  # a whole cloud in each row
+            cells, batch = cells.flatten(), batch.take(pc.list_parent_indices(cells))
+        if not len(batch):
+            return
+        ids = batch[self.id_column]
+        matrix, changes = _matrix(file, cells, ids, width), pc.not_equal(ids[1:], ids[:-1]).fill_null(True)
+        for start, stop in pairwise([0, *(np.flatnonzero(changes) + 1).tolist(), len(batch)]):
+            if not (name := cell_text(ids[start].as_py()).strip()):
+                raise UserError(f"{file}: a row has no {shown(self.id_column)}; give each its document's id")
+            yield name, matrix[start:stop], batch[start:stop]
 
-    def corpus(self, columns: list[str], title_column: str | None) -> Corpus:
-        """`columns` are those that may describe a document."""
-        corpus = Corpus(str(self.file), [], columns, title_column=title_column, vectors=self)
-        fields: dict[str, dict[str, str]] = defaultdict(dict)
-        sentences: dict[str, list[str]] = defaultdict(list)
-        hashes: dict[str, Any] = {}
-        for name, vectors, rows in self._runs():
-            hashes.setdefault(name, hashlib.sha256(b"%d" % vectors.shape[1])).update(vectors.tobytes())
-            if self.text_column:
-                sentences[name] += map(cell_text, rows[self.text_column].to_pylist())
-            else:
-                sentences[name] = _blanks(len(sentences[name]) + len(rows))
-            for column in columns:
-                cells = rows[column] if pa.types.is_nested(rows[column].type) else rows[column].unique()
-                for value in filter(None, (cell_text(cell).strip() for cell in cells.to_pylist())):
-                    if fields[name].setdefault(column, value) != value:
-                        corpus.varying.setdefault(column, name)
-        corpus.records = [
-            Record(
-                name,
-                " ".join(texts).strip(),
-                fields[name],
-                cloud=GivenCloud(digest(hashes[name].digest(), texts), texts),
-            )
-            for name, texts in sentences.items()
-        ]
-        return corpus
+    def _add_rows(self, document: _OpenDocument, name: str, rows: pa.RecordBatch, wanted: Wanted) -> None:
+        texts = rows[self.text_column].to_pylist() if self.text_column else None
+        document.sentences += [""] * len(rows) if texts is None else map(cell_text, texts)
+        for column in wanted.keys() & rows.schema.names:
+            cells = rows[column] if pa.types.is_nested(rows[column].type) else rows[column].unique()
+            for value in filter(None, (cell_text(cell).strip() for cell in cells.to_pylist())):
+                if document.fields.setdefault(column, value) != value and wanted[column]:
+                    raise UserError(
+                        f"{self.root}: the rows of id {shown(name)} differ in {shown(column)} "
+                        f"(set by {wanted[column]}); give each document one value"
+                    )
 
-    def clouds(self, sizes: Mapping[str, int]) -> Iterator[tuple[str, np.ndarray]]:
-        """The clouds of these ids, each as soon as it has its size."""
-        parts = defaultdict(list)
-        for name, vectors, _ in self._runs():
-            if name in sizes:
-                parts[name].append(vectors.copy())
-                if sum(map(len, parts[name])) == sizes[name]:
-                    yield name, np.concatenate(parts.pop(name))
+    def records(self, wanted: Wanted) -> Iterator[Record]:
+        columns = {self.id_column: "--id-column", self.vector_column: "--vector-column", **wanted}
+        if self.text_column:
+            columns[self.text_column] = "--text-column"
+        last_rows, rows_read, width = self._last_rows(), 0, None
+        documents: OrderedDict[str, _OpenDocument] = OrderedDict()
+        for file, _ in self.files:
+            for batch in _batches(file, columns, self.root):
+                for name, vectors, rows in self._runs(file, batch, width):
+                    document, width = documents.setdefault(name, _OpenDocument()), vectors.shape[1]
+                    document.vectors.append(vectors)
+                    self._add_rows(document, name, rows, wanted)
+                rows_read += len(batch)
+                while documents and last_rows[name := next(iter(documents))] <= rows_read:
+                    yield documents.pop(name).record(name)

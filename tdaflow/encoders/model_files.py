@@ -1,6 +1,7 @@
 """Find a sentence-transformers model, in a folder or on the Hugging Face hub."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,8 @@ class ModelFiles:
     name_or_folder: str
     revision: str | None
     fingerprint: str
+    format_1_fingerprint: str | None = None
+    """A predictor in format 1 knows its encoder by a fingerprint that leaves out linked folders."""
 
     def load(self, device: str | None = None) -> Encoder:
         from tdaflow.encoders.sentence_transformer import SentenceTransformerEncoder
@@ -23,9 +26,17 @@ class ModelFiles:
         return SentenceTransformerEncoder(self.name_or_folder, self.revision, device)
 
 
+def _files_below(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
+    for path in sorted(folder.glob("[!.]*")):
+        if path.is_file():
+            yield path
+        elif path.is_dir() and path.resolve() not in ancestors:  # a link may lead back up
+            yield from _files_below(path, ancestors | {path.resolve()})
+
+
 def visible_files(folder: Path) -> list[Path]:
-    files = (file for file in sorted(folder.rglob("*")) if file.is_file())
-    return [file for file in files if not any(part.startswith(".") for part in file.relative_to(folder).parts)]
+    """All that a loader could read, through linked folders too."""
+    return list(_files_below(folder, frozenset([folder.resolve()])))
 
 
 def file_digest(file: Path) -> str:
@@ -37,7 +48,12 @@ def _in_folder(folder: Path) -> ModelFiles:
     if not any((folder / marker).is_file() for marker in _MARKERS):
         raise UserError(f"{folder}: holds no {' or '.join(_MARKERS)}; give a folder saved by sentence-transformers")
     contents = {file.relative_to(folder).as_posix(): file_digest(file) for file in visible_files(folder)}
-    return ModelFiles(str(folder.absolute()), None, digest(contents))
+    unlinked = {
+        name: content
+        for name, content in contents.items()
+        if not any((folder / parent).is_symlink() for parent in Path(name).parents[:-1])
+    }
+    return ModelFiles(str(folder.absolute()), None, digest(contents), digest(unlinked))
 
 
 def _on_hub(name: str) -> ModelFiles:

@@ -1,6 +1,9 @@
 """Find a user's own copy of USE, InferSent or GenSen."""
 
+import os
 import pkgutil
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from importlib.util import find_spec
@@ -18,11 +21,14 @@ class OwnWeights:
     """A `module:class` that takes the files and the device."""
     files: tuple[Path, ...]
     fingerprint: str
+    format_1_fingerprint: str
+    """A predictor in format 1 knows its encoder by a fingerprint that leaves out files that these refer to."""
 
     @classmethod
-    def of(cls, encoder: str, *files: Path) -> "OwnWeights":
-        contents = [(file.name, file_digest(file)) for file in files]
-        return cls(f"tdaflow.encoders.{encoder}", tuple(file.absolute() for file in files), digest(encoder, contents))
+    def of(cls, encoder: str, *files: Path, referred_to: Sequence[Path] = ()) -> "OwnWeights":
+        contents = [(file.name, file_digest(file)) for file in [*files, *referred_to]]
+        fingerprints = digest(encoder, contents), digest(encoder, contents[: len(files)])
+        return cls(f"tdaflow.encoders.{encoder}", tuple(file.absolute() for file in files), *fingerprints)
 
     def load(self, device: str | None = None) -> Encoder:
         return pkgutil.resolve_name(self.encoder)(*self.files, device)
@@ -48,6 +54,14 @@ def _only(folder: Path, what: str, *patterns: str) -> Path:
     raise UserError(f"{folder}: holds no file of {what} ({', '.join(patterns)})")
 
 
+def _external_data(model: Path) -> list[Path]:
+    """ONNX can keep tensors in other files. Each is named by a protobuf pair: the key "location", and its path."""
+    content = model.read_bytes()
+    pairs = re.finditer(rb"\n\x08location\x12([\x01-\x7f])", content)
+    names = {os.fsdecode(content[pair.end() : pair.end() + ord(pair[1])]) for pair in pairs}
+    return [file for name in sorted(names) if (file := model.parent / name).is_file()]
+
+
 def find_use(path: str) -> OwnWeights:
     place = _place("use", path)
     folder = place if place.is_dir() else place.parent
@@ -58,7 +72,8 @@ def find_use(path: str) -> OwnWeights:
         )
     if not (find_spec("onnxruntime") and find_spec("onnxruntime_extensions")):
         raise UserError("encoder use: needs ONNX Runtime; install it with `pip install 'shapeflow[use]'`")
-    return OwnWeights.of("use:Use", place if place.is_file() else _only(place, "the model", "*.onnx"))
+    model = place if place.is_file() else _only(place, "the model", "*.onnx")
+    return OwnWeights.of("use:Use", model, referred_to=_external_data(model))
 
 
 def find_infersent(path: str) -> OwnWeights:

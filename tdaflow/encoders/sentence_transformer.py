@@ -4,7 +4,7 @@ import numpy as np
 import transformers
 from sentence_transformers import SentenceTransformer
 
-from flowcore.errors import UserError, first_line
+from flowcore.errors import UserError, first_line, is_out_of_memory
 from tdaflow.encoders.base import Encoder
 from tdaflow.encoders.batching import by_equal_length
 from tdaflow.encoders.packed_linear import pack_linear_layers
@@ -22,6 +22,8 @@ class SentenceTransformerEncoder(Encoder):
         try:
             self._model = SentenceTransformer(name, revision=revision, device=device)
         except (OSError, ValueError) as error:
+            if is_out_of_memory(error):
+                raise
             raise UserError(f"encoder {name}: cannot be loaded: {first_line(error)}") from error
         finally:
             transformers.logging.set_verbosity(verbosity)

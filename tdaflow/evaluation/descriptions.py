@@ -1,32 +1,43 @@
 """Everything known of the documents without their labels."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tdaflow.topology.bars import Bars, Window
+from tdaflow.evaluation.blocks import BLOCKS
 from tdaflow.topology.vectorisers import Representation
 
+DIAGRAMS = "diagrams"
+Source = tuple[str, ...]
+"""`(block,)` for a block of the texts, `(block, encoder)` for one of the clouds, or `(DIAGRAMS, encoder, metric)`."""
 
-@dataclass(frozen=True)
-class Descriptions:
+
+def source_of(block: str, representation: Representation) -> Source | None:
+    """Where a block's values come from. Those of the length need no source."""
+    match BLOCKS[block].reads:
+        case "diagrams":
+            return DIAGRAMS, representation.encoder, representation.metric
+        case "cloud":
+            return block, representation.encoder
+        case "length":
+            return None
+    return (block,)
+
+
+class Descriptions(NamedTuple):
     sentences: np.ndarray
-    text: dict[str, Any]
-    """Those of the blocks "doc2vec", "tfidf" (as sparse counts of terms) and "counts" that are wanted."""
-    means: dict[str, np.ndarray]
-    """Each document's mean embedding, by encoder."""
-    bars: dict[tuple[str, str], list[Bars]]
-    """By encoder and metric, the bars of each degree that gives features."""
+    """How many each document has."""
+    read: Callable[[Source], Any]
+    """Gives a matrix with a row for each document; for diagrams, the `Bars` of each degree that gives features."""
 
-    def block(self, name: str, encoder: str) -> Any:
-        if name == "length":
-            return np.log(self.sentences)[:, None]
-        return self.means[encoder] if name == "embedding" else self.text[name]
+    def values(self, block: str, representation: Representation) -> Any:
+        source = source_of(block, representation)
+        return self.read(source) if source else BLOCKS[block].module.measure(self.sentences)
 
-    def windows(self, representation: Representation, train: np.ndarray | None = None) -> list[Window]:
-        return [Window.around(bars, train) for bars in self.bars[representation.diagrams]]
 
-    def topology(self, representation: Representation, windows: list[Window]) -> list[np.ndarray]:
-        """A block for each degree."""
-        return list(map(representation.vectorise, self.bars[representation.diagrams], windows))
+class Fold(NamedTuple):
+    descriptions: Descriptions
+    representation: Representation
+    train: np.ndarray
+    seed: int

@@ -1,6 +1,7 @@
 """Score one fold: choose each label's settings inside the training documents, refit, and test once."""
 
 import itertools
+import pkgutil
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,14 +11,11 @@ import numpy as np
 
 from flowcore.statistics import roc_auc
 from tdaflow.corpus.labels import MISSING, Label, by_known_documents
-from tdaflow.evaluation.classifiers import CLASSIFIERS
 from tdaflow.evaluation.descriptions import Descriptions
 from tdaflow.evaluation.folds import assign_folds
 from tdaflow.evaluation.predictor.model import Predictor
 
 Grid = dict[str, list[Any]]
-EVERYTHING = "all"
-"""The predictor's feature set."""
 _CERTAIN = 1e6
 
 
@@ -44,7 +42,8 @@ def _auc(targets: np.ndarray, decisions: np.ndarray) -> float:
 class Search:
     """A classifier with its grid."""
 
-    classifier: str
+    function: str
+    """From `Classifier.function_for`."""
     grid: Grid
     inner_folds: int
     seed: int
@@ -59,7 +58,9 @@ class Search:
         # A target with one answer in training can only be given that answer.
         decisions = np.tile(np.where(joined.any(axis=0), _CERTAIN, -_CERTAIN), (settings, len(test), 1))
         if (varied := joined.any(axis=0) & ~joined.all(axis=0)).any():
-            fitted = CLASSIFIERS[self.classifier](table[train], joined[:, varied], table[test], self.seed, **grid)
+            fitted = pkgutil.resolve_name(self.function)(
+                table[train], joined[:, varied], table[test], self.seed, **grid
+            )
             decisions[..., varied] = fitted.reshape(settings, len(test), -1)
         return np.split(decisions, np.cumsum([target.shape[1] for target in targets])[:-1], axis=-1)
 
@@ -102,13 +103,13 @@ class Search:
 
 
 def predictor_scores(
-    predictor: Predictor, known: Descriptions, labels: Sequence[Label], test: np.ndarray
+    predictor: Predictor, descriptions: Descriptions, labels: Sequence[Label], test: np.ndarray
 ) -> list[Score]:
     """Each score's settings are the blocks' weights."""
-    chances, scores = predictor.probabilities(known, test) if len(test) else {}, []
+    probabilities, scores = predictor.probabilities(descriptions, test) if len(test) else {}, []
     for label in labels:
-        if label.name in chances and (has := label.codes[test] != MISSING).any():
-            given, targets = chances[label.name][has], label.targets()[test[has]]
+        if label.name in probabilities and (has := label.codes[test] != MISSING).any():
+            given, targets = probabilities[label.name][has], label.targets()[test[has]]
             accuracy = float(np.mean(given.argmax(axis=1) == label.codes[test[has]]))
             weights = zip(predictor.similarities, predictor.heads[label.name].shares.tolist(), strict=True)
             auc = _auc(targets, given[:, -targets.shape[1] :])

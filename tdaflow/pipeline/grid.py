@@ -1,30 +1,28 @@
-"""The grid of representations, feature sets, classifiers and folds, with Ray Tune."""
+"""The stage that scores each representation, classifier, feature set and fold, as Ray Tune trials."""
 
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from dataclasses import asdict
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from scipy.sparse import issparse
 
 from flowcore.digests import digest
-from flowcore.progress import progress_bar
+from flowcore.items import ListedItems
 from flowcore.run_folder import RunFolder
-from flowcore.shards import Shards
-from flowcore.tuning import run_trials
-from tdaflow.evaluation.classifiers import CLASSIFIERS, fitting_classifier
-from tdaflow.evaluation.feature_sets import FeatureTables, uses_topology
+from flowcore.stage import Resources, Stage
+from tdaflow.evaluation.blocks import BLOCKS, FEATURE_SETS
+from tdaflow.evaluation.classifiers import ALL_BLOCKS, CLASSIFIERS, RIDGE
+from tdaflow.evaluation.feature_sets import feature_table
 from tdaflow.evaluation.predictor.model import Predictor
-from tdaflow.evaluation.predictor.storage import predictor_bytes
-from tdaflow.evaluation.scoring import EVERYTHING, Search, predictor_scores
-from tdaflow.pipeline.inputs import Task
-from tdaflow.settings import StudySettings
+from tdaflow.evaluation.scoring import Search, predictor_scores
+from tdaflow.pipeline.experiment import Experiment, evaluation_version
 from tdaflow.topology.vectorisers import Representation
 
-_SCORE = pa.struct(
+_SCORES = pa.schema(
     {
         "label": pa.string(),
         "accuracy": pa.float64(),
@@ -33,128 +31,85 @@ _SCORE = pa.struct(
         "settings": pa.string(),
     }
 )
-_NO_FOLD = -1
 
 
-class _Cell(NamedTuple):
-    """Without a fold to test on, it fits the predictor that the run stores."""
-
+class _Trial(NamedTuple):
     representation: Representation
     classifier: str
     features: str
     fold: int
 
 
-@dataclass(frozen=True)
-class _Shared:
-    tables: FeatureTables
-    task: Task
-    searches: dict[str, Search]
-    recipe: dict[str, Any]
-    shards: Shards
+def _search(experiment: Experiment, classifier: str) -> Search:
+    settings, function = experiment.settings, CLASSIFIERS[classifier].function_for(len(experiment.task.folds))
+    return Search(function, settings.model_dump()["grid"][classifier], settings.inner_folds, settings.seed)
 
 
-def _trial(job: tuple[str, _Cell], shared: _Shared) -> dict[str, float]:
-    (key, cell), task, known = job, shared.task, shared.tables.descriptions
-    is_test, stored = task.folds == cell.fold, b""
-    train = np.flatnonzero(~is_test)
-    if cell.features == EVERYTHING:
-        predictor = Predictor.fitted(known, cell.representation, task.labels, train, task.groups, shared.tables.seed)
-        scores = predictor_scores(predictor, known, task.labels, np.flatnonzero(is_test))
-        stored = predictor_bytes(predictor, shared.recipe) if cell.fold == _NO_FOLD else b""
+def _score(experiment: Experiment, trial: _Trial) -> pa.Table:
+    labels, groups, is_test = experiment.task.labels, experiment.task.groups, experiment.task.folds == trial.fold
+    fold = experiment.fold(trial.representation, ~is_test)
+    if trial.classifier == RIDGE:
+        predictor = Predictor.fitted(fold, experiment.predictor_blocks, labels, groups)
+        scores = predictor_scores(predictor, fold.descriptions, labels, np.flatnonzero(is_test))
     else:
-        table = shared.tables.table(cell.features, cell.representation, train)
-        scores = shared.searches[cell.classifier].score(table, task.labels, is_test, task.groups)
-    rows = [asdict(score) | {"settings": json.dumps(score.settings)} for score in scores]
-    shared.shards.write(pa.table({"key": [key], "scores": pa.array([rows], pa.list_(_SCORE)), "predictor": [stored]}))
-    return {"accuracy": float(np.mean([score.accuracy for score in scores] or [np.nan]))}
+        table = feature_table(experiment.settings.baseline, trial.features, fold)
+        scores = _search(experiment, trial.classifier).score(table, labels, is_test, groups)
+    names = [label.name for label in labels]
+    scores.sort(key=lambda score: names.index(score.label))
+    return pa.Table.from_pylist([asdict(score) | {"settings": json.dumps(score.settings)} for score in scores], _SCORES)
 
 
-def _cells(representations: Sequence[Representation], settings: StudySettings) -> Iterator[_Cell]:
-    for representation in representations:
+def _trials(experiment: Experiment) -> Iterator[_Trial]:
+    settings, encoders_seen = experiment.settings, set()
+    for representation in experiment.representations:
         for classifier in settings.classifier:
-            if classifier in CLASSIFIERS:
+            if classifier != RIDGE:
                 sets = settings.feature_sets
             else:  # the predictor is scored once for each encoder
-                first = next(one for one in representations if one.encoder == representation.encoder)
-                sets = [EVERYTHING] if representation == first else []
+                sets = [] if representation.encoder in encoders_seen else [ALL_BLOCKS]
             yield from (
-                _Cell(representation, classifier, name, fold) for name in sets for fold in range(settings.folds)
+                _Trial(representation, classifier, name, fold) for name in sets for fold in range(settings.folds)
             )
+        encoders_seen.add(representation.encoder)
 
 
-def _cell_keys(cells: list[_Cell], shared: _Shared) -> dict[_Cell, str]:
-    """A key names only what the cell reads, so one without topology is scored once for all representations."""
-    known, baseline = shared.tables.descriptions, shared.tables.baseline
-    text = {
-        name: digest(*((block.data, block.indices, block.indptr) if issparse(block) else (block,)))
-        for name, block in known.text.items()
-    }
-    means = {encoder: digest(block) for encoder, block in known.means.items()}
-    shapes = {kind: [digest(*vars(bars).values()) for bars in degrees] for kind, degrees in known.bars.items()}
-
-    def key(cell: _Cell) -> str:
-        kind, is_predictor = cell.representation, cell.features == EVERYTHING
-        blocks = text | {"embedding": means[kind.encoder]}
-        return digest(
-            [blocks.get(name) for name in (["tfidf", "counts", "embedding"] if is_predictor else baseline)],
-            (shapes[kind.diagrams], kind[2:]) if uses_topology(cell.features) else None,
-            None if is_predictor else asdict(shared.searches[cell.classifier]),
-            (kind, shared.recipe) if cell.fold == _NO_FOLD else cell.fold,
-            cell.features,
-        )
-
-    return {cell: key(cell) for cell in cells}
+def _key(experiment: Experiment, trial: _Trial) -> str:
+    """It names only what the trial reads, so one without topology is scored once for all representations."""
+    if trial.classifier == RIDGE:
+        return digest(RIDGE, experiment.inputs_of(experiment.predictor_blocks, trial.representation), trial.fold)
+    blocks = experiment.settings.baseline, FEATURE_SETS[trial.features]
+    inputs = [experiment.inputs_of(names, trial.representation) for names in blocks]
+    return digest(asdict(_search(experiment, trial.classifier)), inputs, trial.fold)
 
 
-def score_grid(
-    run: RunFolder,
-    tables: FeatureTables,
-    representations: Sequence[Representation],
-    task: Task,
-    settings: StudySettings,
-    recipe: dict[str, Any] | None,
-) -> tuple[pd.DataFrame, bytes]:
-    """A row for each representation, classifier, feature set, label and fold.
+def _slowness(trial: _Trial) -> tuple[int, bool]:
+    if trial.classifier == RIDGE:
+        return 2, True
+    uses_diagrams = any(BLOCKS[name].reads == "diagrams" for name in FEATURE_SETS[trial.features])
+    return CLASSIFIERS[trial.classifier].is_slow, uses_diagrams
 
-    Given a `recipe` to store with it, it also returns the predictor's file.
-    """
-    searches = {
-        name: Search(fitting_classifier(name, len(task.folds)), grid, settings.inner_folds, settings.seed)
-        for name, grid in settings.grid.model_dump().items()
-    }
-    labels = [digest(label.name, label.classes, label.codes, label.numbers) for label in task.labels]
-    shards = run.shards("scores", tables.descriptions.sentences, labels, task.folds, task.groups, settings.seed)
-    shared = _Shared(tables, task, searches, recipe or {}, shards)
-    final = [_Cell(representations[0], "ridge", EVERYTHING, _NO_FOLD)] if recipe else []
-    keys = _cell_keys([*final, *_cells(representations, settings)], shared)
 
-    cell_of = {key: cell for cell, key in keys.items()}
-    trials = [(key, cell_of[key]) for key in shards.missing(keys.values())]
-    # The slowest go first, so that the cores finish together.
-    trials.sort(
-        key=lambda one: (one[1].classifier != "ridge", one[1].classifier != "mlp", not uses_topology(one[1].features))
+def score_grid(run: RunFolder, experiment: Experiment) -> pd.DataFrame:
+    """A row for each representation, classifier, feature set, fold and label."""
+    stage = Stage(
+        "scores",
+        "classify",
+        evaluation_version(__name__),
+        (experiment.task.identity, experiment.settings.seed),
+        partial(_score, experiment),
+        Resources(tune=True),
+        unit="trials",
+        counted_as="scored",
     )
-    run.count(scored=sum(cell.fold != _NO_FOLD for _, cell in trials))
-    if trials:
-        run.start_ray()
-        with progress_bar("classify", len(trials), "trials") as bar:
-
-            def on_finish(node: str) -> None:
-                run.place("classify", node)
-                bar.update()
-
-            run_trials(_trial, trials, shared, run.scratch, on_finish)
-
-    stored = {row["key"]: row for table in shards.tables(keys.values()) for row in table.to_pylist()}
-    order = {label.name: position for position, label in enumerate(task.labels)}
+    trials = list(_trials(experiment))
+    slowest_first = sorted(trials, key=_slowness, reverse=True)  # so that the cores finish together
+    result = stage.run(run, ListedItems(slowest_first, [_key(experiment, trial) for trial in slowest_first]))
+    tables = dict(zip(slowest_first, result.tables(), strict=True))
     scores = pd.DataFrame(
-        cell.representation._asdict()
-        | {"classifier": cell.classifier, "features": cell.features, "fold": cell.fold}
+        trial.representation._asdict()
+        | {"classifier": trial.classifier, "features": trial.features, "fold": trial.fold}
         | score
-        for cell, key in keys.items()
-        for score in sorted(stored[key]["scores"], key=lambda score: order[score["label"]])
+        for trial in trials
+        for score in tables[trial].to_pylist()
     )
-    return scores.astype({"resolution": "Int64", "sigma": float}), b"".join(
-        stored[keys[cell]]["predictor"] for cell in final
-    )
+    return scores.astype({"resolution": "Int64", "sigma": float})

@@ -1,99 +1,130 @@
-"""Probabilities for new documents, from the predictor that a run stored."""
+"""`tdaflow predict`: probabilities for new documents, from the predictor that a run stored."""
 
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from flowcore.errors import UserError
 from flowcore.location import Location, PathLike
-from flowcore.run_folder import REPORT, open_run
-from tdaflow.corpus.documents import Document
+from flowcore.outcome import Outcome
+from flowcore.parquet import read_parquet, row_groups
+from flowcore.parts import write_in_parts
+from flowcore.record import REPORT, finished_result
+from flowcore.run_folder import open_run
+from tdaflow.corpus.documents import Documents
+from tdaflow.corpus.records import Corpus
+from tdaflow.evaluation.blocks import BLOCKS
 from tdaflow.evaluation.predictor.model import Predictor
 from tdaflow.evaluation.predictor.storage import read_predictor
-from tdaflow.pipeline.inputs import read_documents
-from tdaflow.pipeline.outcome import Study, finish
-from tdaflow.pipeline.shapes import GIVEN, Encoders, describe, find_encoders, fingerprint
-from tdaflow.pipeline.tables import documents_table
-from tdaflow.pipeline.words import word_blocks
+from tdaflow.findings import ClassPredictions
+from tdaflow.pipeline.blocks import descriptions_of, measure_blocks
+from tdaflow.pipeline.clouds import GIVEN, Encoders, embed, find_encoders
+from tdaflow.pipeline.described import DescribedCorpus
+from tdaflow.pipeline.diagrams import find_diagrams
+from tdaflow.pipeline.predictor import PREDICTOR
+from tdaflow.pipeline.reading import as_setting, find_corpus, read_documents
+from tdaflow.pipeline.summary import account_for
+from tdaflow.pipeline.tables import DOCUMENTS, write_documents
+from tdaflow.report.answer import accounting_lines
 from tdaflow.report.predictions import predictions_page
-from tdaflow.settings import FeatureSettings, PredictSettings, StudySettings
+from tdaflow.settings import FeatureSettings, PredictSettings
 
-PREDICTOR = "predictor.safetensors"
-_INHERITED = {"text_column", "id_column", "vector_column", "min_sentences", "max_sentences", "sample", "degree", "seed"}
-
-
-def recipe_for(settings: StudySettings, encoders: Encoders) -> dict[str, Any]:
-    """How the first encoder and metric described the documents. It holds in any working folder."""
-    name, source = next(iter(encoders.items()))
-    family, colon, path = name.rpartition(":")
-    if path and Path(path).expanduser().exists():
-        name = f"{family}{colon}{Path(path).expanduser().absolute()}"
-    inherited = settings.model_dump(include=_INHERITED) | {"metric": settings.metric[0], "loops": 0}
-    return {"fingerprint": fingerprint(source), "settings": inherited | ({"encoder": name} if source else {})}
+_PREDICTIONS = "predictions.parquet"
+_SUREST = 3
 
 
-def _stored(folder: Location) -> tuple[Predictor, dict[str, Any]]:
-    if not (folder / PREDICTOR).is_file():
-        raise UserError(f"{folder}: holds no {PREDICTOR}; give a folder in which `tdaflow run` has finished")
-    return read_predictor((folder / PREDICTOR).read_bytes(), folder / PREDICTOR)
-
-
-def _check_encoder(recipe: dict[str, Any], encoders: Encoders, settings: PredictSettings) -> None:
-    ((name, source),) = encoders.items()
-    if fingerprint(source) == recipe["fingerprint"]:
-        return
-    if recipe["fingerprint"] == GIVEN:
+def _same_encoder(recipe: dict[str, Any], corpus: Corpus, settings: FeatureSettings, run_dir: Location) -> Encoders:
+    if corpus.has_vectors and recipe["fingerprint"] != GIVEN:
+        raise UserError(f"{corpus.source}: has vectors, and the run learned from texts; give the texts")
+    if not corpus.has_vectors and recipe["fingerprint"] == GIVEN:
+        raise UserError(f"{corpus.source}: has no vectors, and the run learned from given ones; add a `vector` column")
+    ((name, source),) = find_encoders(corpus, settings).items()
+    earlier_spelling = getattr(source, "format_1_fingerprint", None) if recipe["format_version"] == 1 else None
+    if source and recipe["fingerprint"] not in (source.fingerprint, earlier_spelling):
         raise UserError(
-            f"{settings.corpus}: has no vectors, and the run learned from given ones; add a `vector` column"
+            f"{run_dir}: encoder {name} has changed since the run; name the earlier one with --encoder, or repeat the run"
         )
-    raise UserError(
-        f"{settings.run_dir}: encoder {name} has changed since the run; name the earlier one with --encoder, "
-        "or repeat the run"
-    )
+    return {name: source}
 
 
-def _rows(documents: list[Document], classes: list[str], label: str, chances: np.ndarray) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "id": [document.id for document in documents for _ in classes],
-            "label": label,
-            "class": classes * len(documents),
-            "probability": chances.ravel(),
-            "predicted": (chances.argmax(axis=1)[:, None] == np.arange(len(classes))).ravel(),
-        }
+def _predict(predictor: Predictor, degrees: list[int], part: DescribedCorpus) -> Iterator[pa.Table]:
+    everyone = np.arange(len(part.used))
+    for label, probabilities in predictor.probabilities(descriptions_of(part, degrees), everyone).items():
+        documents, classes = (index.ravel() for index in np.indices(probabilities.shape))
+        yield pa.table(
+            {
+                "id": part.used.ids.take(documents),
+                "label": pa.repeat(label, len(documents)),
+                "class": pa.array(predictor.classes[label]).take(classes),
+                "probability": probabilities.ravel(),
+                "predicted": probabilities.argmax(axis=1)[documents] == classes,
+            }
+        )
+
+
+def _by_class(parts: Sequence[Location], used: Documents) -> list[ClassPredictions]:
+    sums, candidates, keys = [], [], ["label", "class"]
+    for rows in (table.to_pandas() for part in parts for table in row_groups(part)):
+        sums.append(rows.groupby(keys, sort=False)[["predicted", "probability"]].sum())
+        candidates.append(
+            rows[rows["predicted"]].sort_values("probability", ascending=False).groupby(keys).head(_SUREST)
+        )
+    surest = (
+        pd.concat(candidates).sort_values("probability", ascending=False, kind="stable").groupby(keys).head(_SUREST)
     )
+    named = used[np.flatnonzero(pc.is_in(used.ids, pa.array(surest["id"], pa.string())))]
+    titles = dict(zip(named.ids.to_pylist(), named.titles(), strict=True))
+    return [
+        ClassPredictions(
+            label,
+            name,
+            [
+                (titles[one.id], one.probability)
+                for one in surest[(surest[keys] == [label, name]).all(axis=1)].itertuples()
+            ],
+            documents,
+            probability / len(used),
+        )
+        for (label, name), documents, probability in pd.concat(sums).groupby(keys, sort=False).sum().itertuples()
+    ]
+
+
+def _read_frame(result: Location) -> pd.DataFrame:
+    return read_parquet(result).to_pandas()
 
 
 def predict(
     run_dir: PathLike | None = None,
-    corpus: PathLike | None = None,
+    corpus: Any = None,
     out: PathLike | None = None,
     *,
     config: PathLike | None = None,
     **options: Any,
-) -> Study:
+) -> Outcome:
     """Write each new document's probability of each class. `options` are those of `tdaflow predict`."""
-    settings = PredictSettings.load(config, run_dir=run_dir, corpus=corpus, out=out, **options)
-    predictor, recipe = _stored(Location.of(settings.run_dir))
-    reading = FeatureSettings.load(**recipe["settings"] | settings.model_dump(exclude={"run_dir"}, exclude_unset=True))
-    source, documents = read_documents(reading)
-    if source.vectors and recipe["fingerprint"] != GIVEN:
-        raise UserError(f"{source.source}: has vectors, and the run learned from texts; give the texts")
-    encoders = find_encoders(source, reading)
-    _check_encoder(recipe, encoders, settings)
-    if "tfidf" in predictor.similarities and not any(document.text for document in documents):
-        raise UserError(f"{source.source}: has no texts beside its vectors, as the run had; check --text-column")
-    predictor = predictor.renamed(next(iter(encoders)))
-    results = [REPORT, "documents.parquet", "predictions.parquet"]
-    with open_run(settings.out, "tdaflow predict", settings, results) as run:
-        findings = describe(run, source, documents, encoders, reading)
-        known = findings.descriptions(word_blocks(run, findings.used) if "tfidf" in predictor.similarities else {})
-        with run.stage("predict"):
-            chances = predictor.probabilities(known, np.arange(len(findings.used)))
-            parts = [_rows(findings.used, predictor.classes[name], name, one) for name, one in chances.items()]
-            predictions = pd.concat(parts, ignore_index=True)
-        run.write_table("documents.parquet", documents_table(findings))
-        run.write_table("predictions.parquet", predictions)
-        return finish(run, predictions_page(findings, predictions, run.seconds), findings, predictions=predictions)
+    given = PredictSettings.load(config, run_dir=run_dir, corpus=as_setting(corpus), out=out, **options)
+    file = finished_result(study := Location.of(given.run_dir), PREDICTOR, "tdaflow run")
+    predictor, recipe = read_predictor(file.read_bytes(), file)
+    settings = FeatureSettings.load(**recipe["settings"] | given.model_dump(exclude={"run_dir"}, exclude_unset=True))
+    with open_run(settings.out, "tdaflow predict", given, [REPORT, DOCUMENTS, _PREDICTIONS]) as run:
+        files = find_corpus(run, corpus, settings)
+        encoders = _same_encoder(recipe, files, settings, study)
+        described = read_documents(run, files, settings, {})
+        if any(BLOCKS[name].needs_texts for name in predictor.block_names) and not described.has_texts():
+            raise UserError(f"{files.source}: has no texts beside its vectors, as the run had; check --text-column")
+        described = embed(run, described, encoders, settings.gpus)
+        described = find_diagrams(run, described, settings)
+        described = measure_blocks(run, described, predictor.block_names)
+        writer = partial(_predict, predictor.renamed(*encoders), settings.degree)
+        parts = write_in_parts(run, "predict", {_PREDICTIONS: writer}, described.parts())[_PREDICTIONS]
+        # A large table is read only if the caller asks for it.
+        predictions = _read_frame(*parts) if len(parts) == 1 else partial(_read_frame, run.folder / _PREDICTIONS)
+        accounting = account_for(described)
+        page = predictions_page(accounting, _by_class(parts, described.used), run.seconds)
+        tables = {"documents": write_documents(run, described), "predictions": predictions}
+        return run.conclude(page, tables, accounting_lines(accounting))

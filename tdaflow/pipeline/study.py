@@ -1,91 +1,121 @@
-"""The two jobs: features alone, and the whole study."""
+"""`tdaflow features` and `tdaflow run`, as lists of stages."""
 
-import time
-from contextlib import closing
+from contextlib import nullcontext
 from typing import Any
+
+import pandas as pd
 
 from flowcore.errors import UserError
 from flowcore.location import PathLike
-from flowcore.run_folder import REPORT, open_run
-from tdaflow.corpus.documents import Document
+from flowcore.outcome import Outcome
+from flowcore.record import REPORT, public_settings
+from flowcore.run_folder import RunFolder, open_run
+from tdaflow.evaluation.blocks import BLOCKS, predictor_blocks
+from tdaflow.evaluation.classifiers import ALL_BLOCKS, RIDGE
 from tdaflow.evaluation.comparison import label_gains
-from tdaflow.evaluation.feature_sets import FeatureTables
-from tdaflow.evaluation.scoring import EVERYTHING
-from tdaflow.pipeline.baseline import Baseline
+from tdaflow.findings import Findings, StudyFindings
+from tdaflow.pipeline.blocks import measure_blocks
+from tdaflow.pipeline.clouds import embed, find_encoders
+from tdaflow.pipeline.described import DescribedCorpus
+from tdaflow.pipeline.diagrams import find_diagrams
+from tdaflow.pipeline.doc2vec import Doc2VecStages
+from tdaflow.pipeline.experiment import Experiment
 from tdaflow.pipeline.grid import score_grid
-from tdaflow.pipeline.inputs import plan_task, read_documents
-from tdaflow.pipeline.outcome import Study, finish
-from tdaflow.pipeline.prediction import PREDICTOR, recipe_for
-from tdaflow.pipeline.shapes import describe, find_encoders
-from tdaflow.pipeline.tables import FEATURE_FILES, STUDY_FILES, write_features, write_labels
-from tdaflow.pipeline.words import word_blocks
+from tdaflow.pipeline.predictor import PREDICTOR, fitting_predictor
+from tdaflow.pipeline.reading import as_setting, find_corpus, read_documents
+from tdaflow.pipeline.summary import gather_findings, summarise_diagrams
+from tdaflow.pipeline.tables import DOCUMENTS, LABELS, feature_files, write_documents, write_features, write_labels
+from tdaflow.pipeline.task import TaskColumns
+from tdaflow.report.answer import accounting_lines
 from tdaflow.report.page import features_page, study_page
 from tdaflow.settings import FeatureSettings, StudySettings
 
+Study = Outcome
+"""What tdaflow's manual calls the result of a command."""
+_SCORES, _GAINS = "scores.parquet", "gains.parquet"
+
+
+def _write_and_summarise(folder: RunFolder, corpus: DescribedCorpus, settings: FeatureSettings) -> Findings:
+    with folder.timed("summarise"):
+        summaries = summarise_diagrams(corpus)
+        write_features(folder, corpus, {source: one.windows for source, one in summaries.items()}, settings)
+        return gather_findings(corpus, summaries, settings)
+
 
 def features(
-    corpus: PathLike | None = None, out: PathLike | None = None, *, config: PathLike | None = None, **options: Any
-) -> Study:
-    """Write each document's persistence diagrams, loops and image. `options` are those of `tdaflow features`."""
-    start = time.perf_counter()
-    settings = FeatureSettings.load(config, corpus=corpus, out=out, **options)
-    source, documents = read_documents(settings)
-    encoders = find_encoders(source, settings)
-    with open_run(settings.out, "tdaflow features", settings, [REPORT, *FEATURE_FILES]) as folder:
-        folder.seconds["read and split"] = time.perf_counter() - start
-        findings = describe(folder, source, documents, encoders, settings)
-        with folder.stage("images and tables"):
-            write_features(folder, findings)
-        return finish(folder, features_page(findings, folder.seconds), findings)
+    corpus: Any = None, out: PathLike | None = None, *, config: PathLike | None = None, **options: Any
+) -> Outcome:
+    """Write each document's persistence diagrams, loops and image. `options` are those of `tdaflow features`.
+
+    `corpus` is a path, a URI, a glob or a `ray.data.Dataset`.
+    """
+    settings = FeatureSettings.load(config, corpus=as_setting(corpus), out=out, **options)
+    with open_run(settings.out, "tdaflow features", settings, [REPORT, DOCUMENTS, *feature_files(settings)]) as folder:
+        files = find_corpus(folder, corpus, settings)
+        encoders = find_encoders(files, settings)
+        described = read_documents(folder, files, settings, {})
+        described = embed(folder, described, encoders, settings.gpus)
+        described = find_diagrams(folder, described, settings)
+        findings = _write_and_summarise(folder, described, settings)
+        tables = {"documents": write_documents(folder, described)}
+        return folder.conclude(features_page(findings, folder.seconds), tables, accounting_lines(findings.accounting))
 
 
-def _with_baseline(settings: StudySettings, documents: list[Document]) -> tuple[StudySettings, bool]:
-    """The settings with their baseline filled in, and whether there are texts."""
-    has_text = any(document.text for document in documents)
-    if not has_text and (needy := set(settings.baseline) - {"embedding"}):
-        raise UserError(f"--baseline {min(needy)} needs texts, and the corpus has only vectors; use embedding")
-    default = ["doc2vec" if has_text else "embedding"]
-    return settings.model_copy(update={"baseline": settings.baseline or default}), has_text
+def _with_baseline(settings: StudySettings, has_texts: bool) -> StudySettings:
+    if not has_texts and (needy := [name for name in settings.baseline if BLOCKS[name].needs_texts]):
+        raise UserError(f"--baseline {needy[0]} needs texts, and the corpus has only vectors; use embedding")
+    return settings.model_copy(update={"baseline": settings.baseline or ["doc2vec" if has_texts else "embedding"]})
 
 
-def run(
-    corpus: PathLike | None = None, out: PathLike | None = None, *, config: PathLike | None = None, **options: Any
-) -> Study:
+def _study_files(settings: StudySettings) -> list[str]:
+    optional = {_GAINS: settings.classifier != [RIDGE], PREDICTOR: not settings.no_predictor}
+    return [REPORT, DOCUMENTS, *feature_files(settings), LABELS, _SCORES, *filter(optional.get, optional)]
+
+
+def _write_scores(folder: RunFolder, scores: pd.DataFrame) -> None:
+    folder.write_table(_SCORES, scores)
+    if len(compared := scores[scores["features"] != ALL_BLOCKS]):
+        folder.write_table(_GAINS, label_gains(compared))
+
+
+def run(corpus: Any = None, out: PathLike | None = None, *, config: PathLike | None = None, **options: Any) -> Outcome:
     """Score classifiers with and without topology. `options` are those of `tdaflow run`, such as `label="party"`.
 
-    Inside a caller's own `ray.init()` it uses that Ray and leaves it running.
+    `corpus` is a path, a URI, a glob or a `ray.data.Dataset`. Inside a caller's own `ray.init()` it uses that Ray and
+    leaves it running.
     """
-    start = time.perf_counter()
-    settings = StudySettings.load(config, corpus=corpus, out=out, **options)
-    source, documents = read_documents(settings)
-    settings, has_text = _with_baseline(settings, documents)
-    plan_task(source, documents, settings)  # a mistake in the labels should not wait for the embeddings
-    encoders = find_encoders(source, settings)
-    with open_run(settings.out, "tdaflow run", settings, [REPORT, PREDICTOR, *FEATURE_FILES, *STUDY_FILES]) as folder:
-        folder.seconds["read and split"] = time.perf_counter() - start
-        wanted = documents if "doc2vec" in settings.baseline else []
-        texts = {document.key: document.sentences for document in wanted if not document.skipped}
-        with closing(Baseline(folder, texts, settings.doc2vec_epochs, settings.seed)) as doc2vec:
-            findings = describe(folder, source, documents, encoders, settings)
-            has_predictor = "ridge" in settings.classifier or not settings.no_predictor
-            counts_words = has_text and (has_predictor or {"tfidf", "counts"} & {*settings.baseline})
-            blocks = word_blocks(folder, findings.used) if counts_words else {}
-            if texts:
-                with folder.stage("doc2vec, after embedding"):
-                    blocks["doc2vec"] = doc2vec.vectors([document.key for document in findings.used])
-        with folder.stage("classify"):
-            task = plan_task(source, documents, settings)
-            tables = FeatureTables(findings.descriptions(blocks), settings.baseline, settings.seed)
-            recipe = None if settings.no_predictor else recipe_for(settings, encoders)
-            scores, predictor = score_grid(folder, tables, findings.representations, task, settings, recipe)
-        with folder.stage("images and tables"):
-            write_features(folder, findings)
-            write_labels(folder, findings, task)
-            folder.write_table("scores.parquet", scores)
-            if len(compared := scores[scores["features"] != EVERYTHING]):
-                folder.write_table("gains.parquet", label_gains(compared))
-            if predictor:
-                folder.result(PREDICTOR).write_bytes(predictor)
-        return finish(
-            folder, study_page(findings, task.labels, scores, settings, folder.seconds), findings, scores=scores
+    settings = StudySettings.load(config, corpus=as_setting(corpus), out=out, **options)
+    with open_run(settings.out, "tdaflow run", settings, _study_files(settings), ["tdaflow features"]) as folder:
+        files = find_corpus(folder, corpus, settings, settings.ratings_per)
+        columns, encoders = TaskColumns.of(files, settings), find_encoders(files, settings)
+        described = columns.skip_unlabelled(read_documents(folder, files, settings, columns.wanted))
+        columns.task(
+            described, settings.folds, settings.seed
+        )  # a mistake in the labels should not wait for the embeddings
+        settings = _with_baseline(settings, has_texts := described.has_texts())
+        folder.note(settings=public_settings(settings))
+
+        doc2vec = (
+            Doc2VecStages(described.used, settings.doc2vec_epochs, settings.seed)
+            if "doc2vec" in settings.baseline
+            else None
         )
+        for_predictor = predictor_blocks(has_texts) if RIDGE in settings.classifier or not settings.no_predictor else []
+        with doc2vec.fitting(folder) if doc2vec else nullcontext():
+            described = embed(folder, described, encoders, settings.gpus)
+            described = find_diagrams(folder, described, settings)
+            described = measure_blocks(folder, described, [*settings.baseline, *for_predictor])
+        described = doc2vec.add_vectors(folder, described) if doc2vec else described
+
+        task = columns.task(described, settings.folds, settings.seed)
+        experiment = Experiment(described, task, settings, for_predictor)
+        with nullcontext() if settings.no_predictor else fitting_predictor(folder, experiment, encoders):
+            scores = score_grid(folder, experiment)
+
+        findings = _write_and_summarise(folder, described, settings)
+        write_labels(folder, described.used, task)
+        _write_scores(folder, scores)
+        study = StudyFindings(task.labels, scores, has_texts, doc2vec.sample_size if doc2vec else None)
+        tables = {"documents": write_documents(folder, described), "scores": scores}
+        page = study_page(findings, study, settings, folder.seconds)
+        return folder.conclude(page, tables, accounting_lines(findings.accounting))

@@ -1,124 +1,132 @@
-"""The Parquet files of a run. The large ones are written a few documents at a time."""
+"""The Parquet files of a run. Those with rows for every bar, loop or pixel are written in parts, by workers."""
 
-from collections.abc import Callable, Iterator
-from itertools import chain
+import itertools
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
-from flowcore.parquet import write_parquet
-from flowcore.row_blocks import row_blocks
+from flowcore.parts import write_in_parts
 from flowcore.run_folder import RunFolder
+from tdaflow.corpus.documents import Documents
 from tdaflow.corpus.labels import MISSING
-from tdaflow.pipeline.inputs import Task
-from tdaflow.report.findings import Findings
-from tdaflow.topology.bars import Window
+from tdaflow.evaluation.descriptions import DIAGRAMS, Source
+from tdaflow.pipeline.described import CLOUDS, DescribedCorpus
+from tdaflow.pipeline.task import Task
+from tdaflow.settings import FeatureSettings
+from tdaflow.topology.bars import Bars, Window
+from tdaflow.topology.diagram_rows import degree_column, finite_bars, stacked
+from tdaflow.topology.images import persistence_images
 
-FEATURE_FILES = ["documents.parquet", "diagrams.parquet", "loops.parquet", "images.parquet", "features.parquet"]
-STUDY_FILES = ["labels.parquet", "scores.parquet", "gains.parquet"]
-_DOCUMENTS_AT_ONCE = 1000
+DOCUMENTS, LABELS = "documents.parquet", "labels.parquet"
 _TEXT, _NUMBER = pa.string(), pa.float64()
 _LOOPS = {"id": _TEXT, "encoder": _TEXT, "metric": _TEXT, "rank": pa.int64(), "birth": _NUMBER, "death": _NUMBER}
 _LOOPS |= {"persistence": _NUMBER, "points": pa.list_(pa.int32()), "sentences": pa.list_(_TEXT)}
-_KINDS = {"resolution": pa.int64(), "sigma": _NUMBER}
+_TYPES_IF_NULL = {"resolution": pa.int64(), "sigma": _NUMBER}
 
 
-def documents_table(findings: Findings) -> pa.Table:
-    documents = findings.documents
-    return pa.table(
-        {
-            "id": [document.id for document in documents],
-            "status": ["skipped" if document.skipped else "ok" for document in documents],
-            "reason": [document.skipped for document in documents],
-            "sentences": [len(document.sentences) for document in documents],
-        }
-    )
-
-
-def _row_blocks(findings: Findings) -> list[range]:
-    return row_blocks(range(len(findings.used)), _DOCUMENTS_AT_ONCE)
-
-
-def _naming(findings: Findings, rows: np.ndarray | range, **constants: Any) -> dict[str, pa.Array]:
-    distinct, places = np.unique(rows, return_inverse=True)
-    ids = pa.array([findings.used[row].id for row in distinct], _TEXT).take(places)
-    return {"id": ids} | {
-        name: pa.repeat(pa.scalar(value, _KINDS.get(name)), len(rows)) for name, value in constants.items()
-    }
-
-
-def _diagrams(findings: Findings) -> Iterator[pa.Table]:
-    for (encoder, metric), shapes in findings.shapes.items():
-        for rows in _row_blocks(findings):
-            bars, sizes = zip(*map(shapes.part(rows).stacked, range(findings.settings.top_degree + 1)), strict=True)
-            degrees, places = (np.repeat(index.ravel(), np.ravel(sizes)) for index in np.indices(np.shape(sizes)))
-            order = np.argsort(places, kind="stable")
-            births, deaths = np.concatenate(bars)[order].T
-            names = _naming(findings, rows.start + places[order], encoder=encoder, metric=metric)
-            yield pa.table(names | {"degree": degrees[order], "birth": births, "death": deaths})
-
-
-def _loops(findings: Findings) -> Iterator[pa.Table]:
-    for (encoder, metric), shapes in findings.shapes.items():
-        for rows in _row_blocks(findings):
-            found = [
-                loop
-                | {"id": document.id, "encoder": encoder, "metric": metric, "rank": rank}
-                | {"persistence": loop["death"] - loop["birth"]}
-                | {"sentences": [document.sentences[point] for point in loop["points"]]}
-                for row, loops in zip(rows, shapes.part(rows).table["loops"].to_pylist(), strict=True)
-                for document in [findings.used[row]]
-                for rank, loop in enumerate(loops, 1)
-            ]
-            yield pa.Table.from_pylist(found, pa.schema(_LOOPS))
+def _key_columns(ids: pa.Array, **constants: Any) -> dict[str, pa.Array]:
+    repeated = {name: pa.repeat(pa.scalar(one, _TYPES_IF_NULL.get(name)), len(ids)) for name, one in constants.items()}
+    return {"id": ids} | repeated
 
 
 def _as_lists(vectors: np.ndarray) -> pa.Array:
     return pa.FixedSizeListArray.from_arrays(vectors.astype(np.float32).ravel(), vectors.shape[1])
 
 
-def _images(findings: Findings) -> Iterator[pa.Table]:
-    for encoder, shapes in findings.by_encoder.items():
-        for rows in _row_blocks(findings):
-            columns = {"image": _as_lists(findings.images(encoder, rows)), "cut_sentences": shapes.part(rows).cut}
-            yield pa.table(_naming(findings, rows, encoder=encoder) | columns)
+def _bars(block: DescribedCorpus, source: Source, degree: int) -> Bars:
+    return finite_bars(block.outputs[source].rows.read([degree_column(degree)])[0])
 
 
-def _features(findings: Findings) -> Iterator[pa.Table]:
-    for representation in findings.representations:
-        shapes = findings.shapes[representation.diagrams]
-        for degree in findings.settings.degree:
-            window = Window.around(shapes.bars(degree))
-            for rows in _row_blocks(findings):
-                vectors = _as_lists(representation.vectorise(shapes.part(rows).bars(degree), window))
-                names = _naming(findings, rows, **representation._asdict(), degree=degree)
-                yield pa.table(names | {"vector": vectors.cast(pa.list_(pa.float32()))})
+@dataclass(frozen=True)
+class _Writers:
+    """Each method yields the rows that one part of the corpus has in the file of its name."""
+
+    settings: FeatureSettings
+    windows: Mapping[Source, list[Window]]
+
+    def diagrams(self, part: DescribedCorpus) -> Iterator[pa.Table]:
+        columns = list(map(degree_column, range(self.settings.top_degree + 1)))
+        for source, block in itertools.product(self.windows, part.blocks()):
+            bars, sizes = zip(*map(stacked, block.outputs[source].rows.read(columns).columns), strict=True)
+            degrees, places = (np.repeat(index.ravel(), np.ravel(sizes)) for index in np.indices(np.shape(sizes)))
+            order = np.argsort(places, kind="stable")
+            births, deaths = np.concatenate(bars)[order].T
+            keys = _key_columns(block.used.ids.take(places[order]), encoder=source[1], metric=source[2])
+            yield pa.table(keys | {"degree": degrees[order], "birth": births, "death": deaths})
+
+    def loops(self, part: DescribedCorpus) -> Iterator[pa.Table]:
+        for source, block in itertools.product(self.windows, part.blocks()):
+            traced = block.outputs[source].rows.read(["loops"])[0].to_pylist()
+            documents = zip(block.used.ids.to_pylist(), traced, block.used.rows.read(["sentences"])[0], strict=True)
+            rows = [
+                loop
+                | {"id": name, "encoder": source[1], "metric": source[2], "rank": rank}
+                | {"persistence": loop["death"] - loop["birth"]}
+                | {"sentences": [sentences[point].as_py() for point in loop["points"]]}
+                for name, loops, sentences in documents
+                for rank, loop in enumerate(loops, 1)
+            ]
+            yield pa.Table.from_pylist(rows, pa.schema(_LOOPS))
+
+    def images(self, part: DescribedCorpus) -> Iterator[pa.Table]:
+        """Of the loops, under the first of each setting."""
+        settings = self.settings
+        for encoder, block in itertools.product(part.encoders, part.blocks()):
+            source = DIAGRAMS, encoder, settings.metric[0]
+            images = persistence_images(
+                _bars(block, source, 1), self.windows[source][1], settings.resolution[0], settings.sigma[0]
+            )
+            cut = block.outputs[CLOUDS, encoder].rows.read(["cut"])[0]
+            yield pa.table(
+                _key_columns(block.used.ids, encoder=encoder) | {"image": _as_lists(images), "cut_sentences": cut}
+            )
+
+    def features(self, part: DescribedCorpus) -> Iterator[pa.Table]:
+        representations = self.settings.representations(part.encoders)
+        for representation, degree, block in itertools.product(representations, self.settings.degree, part.blocks()):
+            source = DIAGRAMS, representation.encoder, representation.metric
+            vectors = _as_lists(representation.vectorise(_bars(block, source, degree), self.windows[source][degree]))
+            keys = _key_columns(block.used.ids, **representation._asdict(), degree=degree)
+            yield pa.table(keys | {"vector": vectors.cast(pa.list_(pa.float32()))})
 
 
-def write_features(run: RunFolder, findings: Findings) -> None:
-    run.write_table("documents.parquet", documents_table(findings))
-    files: dict[str, Callable[[Findings], Iterator[pa.Table]]] = {
-        "diagrams": _diagrams,
-        "loops": _loops,
-        "images": _images,
-    }
-    kinds = {one._replace(encoder="") for one in findings.representations}
-    if len(kinds) > 1 or (findings.settings.vectoriser, findings.settings.degree) != (["image"], [1]):
-        files["features"] = _features  # otherwise it would repeat the images
-    for name, parts in files.items():
-        first = next(tables := parts(findings))
-        write_parquet(run.result(f"{name}.parquet"), first.schema, chain([first], tables))
-    run.note(image_windows={name: vars(window) for name, window in findings.windows.items()})
+def feature_files(settings: FeatureSettings) -> list[str]:
+    """`features.parquet` is left out if it would only repeat the images."""
+    is_repeat = len(settings.representations([""])) == 1 and (settings.vectoriser, settings.degree) == (["image"], [1])
+    return ["diagrams.parquet", "loops.parquet", "images.parquet", *([] if is_repeat else ["features.parquet"])]
 
 
-def write_labels(run: RunFolder, findings: Findings, task: Task) -> None:
+def write_features(
+    run: RunFolder, corpus: DescribedCorpus, windows: Mapping[Source, list[Window]], settings: FeatureSettings
+) -> None:
+    writers = _Writers(settings, windows)
+    by_name = {name: getattr(writers, name.removesuffix(".parquet")) for name in feature_files(settings)}
+    write_in_parts(run, "images and tables", by_name, corpus.parts())
+    run.note(image_windows={name: vars(windows[DIAGRAMS, name, settings.metric[0]][1]) for name in corpus.encoders})
+
+
+def _frame(documents: Documents) -> pd.DataFrame:
+    return documents.table().to_pandas()
+
+
+def write_documents(run: RunFolder, corpus: DescribedCorpus) -> Callable[[], pd.DataFrame]:
+    """Returns a function that gives the table."""
+    run.write_table(DOCUMENTS, corpus.documents.table())
+    return partial(_frame, corpus.documents)
+
+
+def write_labels(run: RunFolder, used: Documents, task: Task) -> None:
     tables = [
         pa.table(
-            _naming(findings, rows, label=label.name)
+            _key_columns(used.ids.take(rows), label=label.name)
             | {"class": pa.array(label.classes).take(label.codes[rows]), "fold": task.folds[rows]}
         )
         for label in task.labels
         for rows in [np.flatnonzero(label.codes != MISSING)]
     ]
-    run.write_table("labels.parquet", pa.concat_tables(tables))
+    run.write_table(LABELS, pa.concat_tables(tables))

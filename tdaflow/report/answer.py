@@ -1,21 +1,19 @@
 """The sentences that open the report and end the command."""
 
-from collections import Counter
-
 import pandas as pd
 
-from tdaflow.evaluation.classifiers import fitting_classifier
+from tdaflow.evaluation.blocks import BLOCKS
+from tdaflow.evaluation.classifiers import ALL_BLOCKS, MOST_EXACT_DOCUMENTS
 from tdaflow.evaluation.classifiers.svm import LANDMARKS
 from tdaflow.evaluation.comparison import compared_sets, gain, label_gains
-from tdaflow.evaluation.scoring import EVERYTHING
-from tdaflow.report.findings import Findings
+from tdaflow.findings import Accounting, StudyFindings
 from tdaflow.settings import StudySettings
 
 SIGNIFICANCE = 0.05
 
 
 def baseline_name(settings: StudySettings) -> str:
-    return " + ".join({"embedding": "mean embedding", "tfidf": "tf-idf"}.get(name, name) for name in settings.baseline)
+    return " + ".join(BLOCKS[name].title for name in settings.baseline)
 
 
 def _verdict(scores: pd.DataFrame, words: str) -> str:
@@ -52,36 +50,30 @@ def _comparison(scores: pd.DataFrame, settings: StudySettings, has_text: bool) -
     ]
 
 
-def answer(scores: pd.DataFrame, findings: Findings, settings: StudySettings) -> list[str]:
+def answer(study: StudyFindings, documents: int, settings: StudySettings) -> list[str]:
     """Averages over all labels, classifiers and representations, so that nothing is picked after the fact."""
-    is_predictor = scores["features"] == EVERYTHING
-    has_text = any(document.text for document in findings.used)
-    lines = [] if is_predictor.all() else _comparison(scores[~is_predictor], settings, has_text)
+    scores = study.scores
+    is_predictor = scores["features"] == ALL_BLOCKS
+    lines = [] if is_predictor.all() else _comparison(scores[~is_predictor], settings, study.has_texts)
     if is_predictor.any():
         first = scores[is_predictor & (scores["encoder"] == scores["encoder"].iloc[0])]
         lines.append(f"The predictor, with every block of features, scores {first['accuracy'].mean():.3f}.")
-    if "svm" in settings.classifier and fitting_classifier("svm", count := len(findings.used)) != "svm":
+    if "svm" in settings.classifier and documents > MOST_EXACT_DOCUMENTS:
         lines.append(
-            f"A full kernel matrix of {count:,} documents would need {4 * count**2 / 2**30:.1f} GiB a worker, "
+            f"A full kernel matrix of {documents:,} documents would need {4 * documents**2 / 2**30:.1f} GiB a worker, "
             f"so the SVM is a least-squares one on {LANDMARKS:,} landmarks."
         )
     return lines
 
 
-def accounting(findings: Findings) -> list[str]:
-    """What became of every row and every sentence."""
-    read, used = len(findings.documents), findings.used
-    reasons = Counter(document.skipped for document in findings.documents if document.skipped)
-    rows = (
-        f"{read:,} rows"
-        if read == findings.rows_in_source
-        else f"the first {read:,} of {findings.rows_in_source:,} rows"
-    )
-    why = "; ".join(f"{reason}: {count:,}" for reason, count in reasons.most_common())
-    cut = ", ".join(f"{shapes.cut.sum():,} by {name}" for name, shapes in findings.by_encoder.items())
-    points = sum(len(document.sentences) for document in used)
-    if findings.has_given_vectors:
-        rows, sizes = rows.replace("rows", "documents"), f"{points:,} vectors."
+def accounting_lines(accounting: Accounting) -> list[str]:
+    _, in_source, read, used, skipped, points, cut_sentences = accounting
+    unit = "documents" if cut_sentences is None else "rows"
+    rows = f"{read:,} {unit}" if read == in_source else f"the first {read:,} of {in_source:,} {unit}"
+    why = "; ".join(f"{one.reason}: {one.documents:,}" for one in skipped)
+    if cut_sentences is None:
+        sizes = f"{points:,} vectors."
     else:
+        cut = ", ".join(f"{count:,} by {encoder}" for encoder, count in cut_sentences.items())
         sizes = f"{points:,} sentences; cut at the model's limit: {cut}."
-    return [f"Of {rows}, {len(used):,} were used and {read - len(used):,} skipped{f' ({why})' if why else ''}.", sizes]
+    return [f"Of {rows}, {used:,} were used and {read - used:,} skipped{f' ({why})' if why else ''}.", sizes]

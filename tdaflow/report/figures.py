@@ -1,20 +1,14 @@
 """The plots of a tdaflow report."""
 
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 
 from flowcore.report.page import Picture
 from flowcore.report.plots import Figure, picture, short
-from flowcore.statistics import pearson
-from tdaflow.report.findings import Findings
-
-FEATURE_NAMES = {
-    "baseline": "baseline",
-    "topology": "+ topology",
-    "shuffled": "+ shuffled topology",
-    "length": "+ length",
-    "length+topology": "+ length + topology",
-}
+from tdaflow.evaluation.blocks import feature_set_title
+from tdaflow.findings import LoopFindings
 
 
 def per_label(scores: pd.DataFrame, gains: pd.DataFrame, commonest: dict[str, float]) -> Picture:
@@ -26,8 +20,8 @@ def per_label(scores: pd.DataFrame, gains: pd.DataFrame, commonest: dict[str, fl
     def draw(figure: Figure) -> None:
         left, right = figure.subplots(1, 2, sharey=True, width_ratios=[3, 2])
         offsets = np.linspace(-0.24, 0.24, len(sets))
-        for features, offset, marker in zip(sets, offsets, "osx^D", strict=False):
-            left.plot(accuracy[features], rows + offset, marker, markersize=4.5, label=FEATURE_NAMES[features])
+        for features, offset, marker in zip(sets, offsets, cycle("osx^D"), strict=False):
+            left.plot(accuracy[features], rows + offset, marker, markersize=4.5, label=feature_set_title(features))
         left.plot(
             [commonest[label] for label in labels], rows, "|", color="grey", markersize=12, label="commonest class"
         )
@@ -45,42 +39,38 @@ def per_label(scores: pd.DataFrame, gains: pd.DataFrame, commonest: dict[str, fl
     return picture(draw, caption, height=1.1 + 0.36 * len(labels))
 
 
-def samples(findings: Findings, encoder: str) -> Picture:
-    """Diagrams and images of four documents, from short to long."""
-    by_length = np.argsort([len(document.sentences) for document in findings.used], kind="stable")
-    rows = list(dict.fromkeys(by_length[(np.array([0.1, 0.4, 0.7, 0.95]) * len(by_length)).astype(int)].tolist()))
-    side, window = findings.settings.resolution[0], findings.windows[encoder]
-    images = np.reshape([findings.images(encoder, range(row, row + 1)) for row in rows], (-1, side, side))
+def examples(loops: LoopFindings, encoder: str) -> Picture:
+    """Diagrams and images of a few documents, from short to long."""
+    window, count = loops.window, len(loops.examples)
+    brightest = max(example.image.max() for example in loops.examples) or 1
     extent = (window.lowest_birth, window.lowest_birth + window.side, 0, window.side)
 
     def draw(figure: Figure) -> None:
-        grid = figure.subplots(2, len(rows), squeeze=False, sharex="row", sharey="row")
-        for (top, bottom), row, image in zip(grid.T, rows, images, strict=True):
-            document = findings.used[row]
-            for degree, bars in enumerate(findings.by_encoder[encoder].diagrams(row)):
+        grid = figure.subplots(2, count, squeeze=False, sharex="row", sharey="row")
+        for (top, bottom), (title, sentences, diagrams, image) in zip(grid.T, loops.examples, strict=True):
+            for degree, bars in enumerate(diagrams):
                 top.plot(*bars[np.isfinite(bars[:, 1])].T, ".", markersize=4, alpha=0.7, label=f"H{degree}")
             top.axline((0, 0), slope=1, color="grey", linewidth=0.8)
-            top.set(title=f"{short(document.title, 28)}\n{len(document.sentences):,} sentences", xlabel="birth")
-            bottom.imshow(image.T, origin="lower", extent=extent, vmin=0, vmax=images.max() or 1, aspect="auto")
+            top.set(title=f"{short(title, 28)}\n{sentences:,} sentences", xlabel="birth")
+            bottom.imshow(image.T, origin="lower", extent=extent, vmin=0, vmax=brightest, aspect="auto")
             bottom.set_xlabel("birth")
         grid[0, 0].set_ylabel("death")
         grid[0, 0].legend(loc="lower right")
         grid[1, 0].set_ylabel("persistence")
 
     caption = f"Diagrams, and images of their loops (H1) on one colour scale, with {encoder}."
-    return picture(draw, caption, height=5, width=2.4 * len(rows))
+    return picture(draw, caption, height=5, width=2.4 * count)
 
 
-def loops_by_length(findings: Findings, encoder: str) -> Picture:
-    lengths = np.array([len(document.sentences) for document in findings.used])
-    loops = findings.by_encoder[encoder].stacked(1)[1]
+def loops_by_length(loops: LoopFindings, encoder: str, documents: int) -> Picture:
+    plotted = len(loops.some_counts)
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
-        axes.plot(lengths, loops, ".", markersize=4, alpha=0.5, rasterized=len(loops) > 500)
+        axes.plot(loops.some_lengths, loops.some_counts, ".", markersize=4, alpha=0.5, rasterized=plotted > 500)
         axes.set(xlabel="sentences", ylabel="loops")
 
-    correlation = "" if np.isnan(r := pearson(lengths, loops)) else f": r = {r:.2f}"
-    return picture(
-        draw, f"Each document's number of loops against its length, with {encoder}{correlation}.", height=2.8, width=5.5
-    )
+    correlation = "" if np.isnan(r := loops.length_correlation) else f": r = {r:.2f}"
+    sample = f" The plot shows a random {plotted:,}." if plotted < documents else ""
+    caption = f"Each document's number of loops against its length, with {encoder}{correlation}.{sample}"
+    return picture(draw, caption, height=2.8, width=5.5)

@@ -8,17 +8,15 @@ import pandas as pd
 
 from flowcore.report.page import Page, Section, Table, time_section
 from tdaflow.corpus.labels import MISSING, Label
+from tdaflow.evaluation.blocks import feature_set_title
+from tdaflow.evaluation.classifiers import ALL_BLOCKS, CLASSIFIERS
 from tdaflow.evaluation.comparison import Gain, compared_sets, corrected_mean, gain, label_gains
-from tdaflow.evaluation.scoring import EVERYTHING
+from tdaflow.findings import Accounting, Findings, StudyFindings
 from tdaflow.report import figures
-from tdaflow.report.answer import accounting, answer, baseline_name
-from tdaflow.report.findings import Findings
+from tdaflow.report.answer import accounting_lines, answer, baseline_name
 from tdaflow.report.loops import loop_sections
 from tdaflow.settings import StudySettings
 from tdaflow.topology.vectorisers import Representation
-
-_CLASSIFIERS = {"svm": "SVM", "logistic": "Logistic regression", "mlp": "MLP"}
-_MOST_LISTED = 10
 
 
 def _class_sizes(label: Label) -> np.ndarray:
@@ -35,13 +33,13 @@ def _accuracy_section(scores: pd.DataFrame, settings: StudySettings) -> Section:
     rows = []
     for (*kind, classifier), part in scores.groupby(axes, sort=False, dropna=False):
         means = part.groupby("features")["accuracy"].mean()
-        names = ["" if pd.isna(value) else value for value in kind] + [_CLASSIFIERS[str(classifier)]]
+        names = ["" if pd.isna(value) else value for value in kind] + [CLASSIFIERS[str(classifier)].title]
         rows.append(
             [*names, *(f"{means[name]:.3f}" for name in sets), _interval(gain(part, features, control), 100, "+.1f")]
         )
     header = [
         *map(str.capitalize, axes),
-        *(figures.FEATURE_NAMES[name] for name in sets),
+        *map(feature_set_title, sets),
         f"Gain over {control}, points",
     ]
     caption = f"Mean accuracy over all labels and {settings.folds} folds (the paper's Table 1), with 95% intervals."
@@ -87,38 +85,43 @@ def _predictor_section(scores: pd.DataFrame) -> Section:
     return Section("The predictor", [Table(["Encoder", "Accuracy (95% interval)", "AUC", *weights], rows, caption)])
 
 
-def _shape_section(findings: Findings) -> Section:
-    plots = (figures.samples, figures.loops_by_length)
-    return Section("Shapes", [plot(findings, encoder) for encoder in findings.by_encoder for plot in plots])
+def _diagram_section(findings: Findings) -> Section:
+    pictures = [
+        picture
+        for encoder, loops in findings.loops.items()
+        for picture in (
+            figures.examples(loops, encoder),
+            figures.loops_by_length(loops, encoder, findings.accounting.used),
+        )
+    ]
+    return Section("Shapes", pictures)
 
 
-def document_section(findings: Findings) -> Section:
-    skipped: dict[str, list[str]] = {}
-    for document in findings.documents:
-        if document.skipped:
-            skipped.setdefault(document.skipped, []).append(document.title)
+def document_section(accounting: Accounting) -> Section:
     rows = [
-        [reason, "; ".join(titles[:_MOST_LISTED]) + ("; …" if len(titles) > _MOST_LISTED else ""), f"{len(titles):,}"]
-        for reason, titles in skipped.items()
+        [reason, "; ".join(titles) + ("; …" if count > len(titles) else ""), f"{count:,}"]
+        for reason, count, titles in accounting.skipped
     ]
     table = Table(["Skipped because", "Documents", "Count"], rows, "documents.parquet lists every row.", text_columns=2)
-    return Section("Documents", [" ".join(accounting(findings)), *([table] if rows else [])])
+    return Section("Documents", [" ".join(accounting_lines(accounting)), *([table] if rows else [])])
 
 
-def _method_section(settings: StudySettings) -> Section:
-    grids = settings.grid.model_dump()
+def _method_section(settings: StudySettings, doc2vec_sample: int | None) -> Section:
+    grids = settings.model_dump()["grid"]
     rows = [
         [
-            _CLASSIFIERS[name],
+            CLASSIFIERS[name].title,
             "; ".join(f"{axis}: {', '.join(f'{v:g}' for v in values)}" for axis, values in grids[name].items()),
         ]
         for name in settings.classifier
         if name in grids
     ]
     grouping = f" So do documents with the same {settings.group}." if settings.group else ""
+    fitted_on = f"a random {doc2vec_sample:,}" if doc2vec_sample else "all"
     fitted_once = (
-        " doc2vec has 200 dimensions. It is fitted once, on all texts and no labels, "
-        "so it has seen the words of the test documents but never their labels."
+        f" doc2vec has 200 dimensions. It is fitted once, on {fitted_on} texts and no labels, "
+        "so it has seen the words of test documents but never their labels."
+        f"{' Every vector is then inferred from it.' if doc2vec_sample else ''}"
     )
     shape = ", ".join(
         f"{name} {' or '.join(map(str, getattr(settings, name)))}"
@@ -141,25 +144,30 @@ def _method_section(settings: StudySettings) -> Section:
 
 
 def features_page(findings: Findings, seconds: Mapping[str, float]) -> Page:
+    accounting = findings.accounting
     headline = [
-        f"With {encoder}, the {len(findings.used):,} documents have {len(shapes.bars(1).births):,} loops in all."
-        for encoder, shapes in findings.by_encoder.items()
+        f"With {encoder}, the {accounting.used:,} documents have {loops.total:,} loops in all."
+        for encoder, loops in findings.loops.items()
     ]
-    sections = [*loop_sections(findings), _shape_section(findings), document_section(findings), time_section(seconds)]
-    return Page("The shapes of the texts", findings.source, headline, sections)
-
-
-def study_page(
-    findings: Findings, labels: list[Label], scores: pd.DataFrame, settings: StudySettings, seconds: Mapping[str, float]
-) -> Page:
-    predicted, compared = scores[scores["features"] == EVERYTHING], scores[scores["features"] != EVERYTHING]
     sections = [
-        *([_accuracy_section(compared, settings), _label_section(compared, labels)] if len(compared) else []),
-        *([_predictor_section(predicted)] if len(predicted) else []),
         *loop_sections(findings),
-        _shape_section(findings),
-        document_section(findings),
-        _method_section(settings),
+        _diagram_section(findings),
+        document_section(accounting),
         time_section(seconds),
     ]
-    return Page("Does shape add to words?", findings.source, answer(scores, findings, settings), sections)
+    return Page("The shapes of the texts", accounting.source, headline, sections)
+
+
+def study_page(findings: Findings, study: StudyFindings, settings: StudySettings, seconds: Mapping[str, float]) -> Page:
+    scores, accounting = study.scores, findings.accounting
+    predicted, compared = scores[scores["features"] == ALL_BLOCKS], scores[scores["features"] != ALL_BLOCKS]
+    sections = [
+        *([_accuracy_section(compared, settings), _label_section(compared, study.labels)] if len(compared) else []),
+        *([_predictor_section(predicted)] if len(predicted) else []),
+        *loop_sections(findings),
+        _diagram_section(findings),
+        document_section(accounting),
+        _method_section(settings, study.doc2vec_sample),
+        time_section(seconds),
+    ]
+    return Page("Does shape add to words?", accounting.source, answer(study, accounting.used, settings), sections)

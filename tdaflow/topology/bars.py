@@ -48,6 +48,14 @@ class Bars:
         return self.deaths - self.births
 
 
+def extremes(births: np.ndarray, deaths: np.ndarray) -> np.ndarray:
+    """Of finite bars: the lowest birth negated, and the highest birth, persistence and death.
+
+    Those of several diagrams are the maxima of each diagram's.
+    """
+    return np.array([-births, births, deaths - births, deaths]).max(axis=1, initial=-np.inf)
+
+
 @dataclass(frozen=True)
 class Window:
     """An image covers a square: births from `lowest_birth`, persistences from 0. A curve runs to `highest_death`."""
@@ -60,10 +68,14 @@ class Window:
     def around(cls, bars: Bars, diagrams: np.ndarray | None = None) -> Self:
         """The smallest that holds every bar of the given diagrams; the unit square if there is none."""
         chosen = slice(None) if diagrams is None else np.isin(bars.owners, diagrams)
-        births, deaths = bars.births[chosen], bars.deaths[chosen]
-        if not (deaths > births).any():
+        return cls.spanning(extremes(bars.births[chosen], bars.deaths[chosen]))
+
+    @classmethod
+    def spanning(cls, extremes: np.ndarray) -> Self:
+        negated_lowest_birth, highest_birth, persistence, death = extremes.tolist()
+        if not persistence > 0:
             return cls(0.0, 1.0, 1.0)
-        return cls(float(births.min()), float(max(np.ptp(births), (deaths - births).max())), float(deaths.max()))
+        return cls(-negated_lowest_birth, max(highest_birth + negated_lowest_birth, persistence), death)
 
     def grid(self, resolution: int) -> np.ndarray:
         """Where curves are read: evenly, without the two ends, at which they would be zero."""

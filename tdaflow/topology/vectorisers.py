@@ -1,21 +1,27 @@
 """Ways to turn diagrams into rows of numbers, by name."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+import pkgutil
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
+if TYPE_CHECKING:  # `--help` reads the registry, and should not wait for numpy
+    import numpy as np
 
-from tdaflow.topology.bars import Bars, Window
-from tdaflow.topology.curves import betti_curves, entropies, landscapes
-from tdaflow.topology.images import persistence_images
+    from tdaflow.topology.bars import Bars, Window
 
-VECTORISERS: dict[str, tuple[Callable[..., np.ndarray], tuple[str, ...]]] = {
-    "image": (persistence_images, ("resolution", "sigma")),
-    "landscape": (landscapes, ("resolution",)),
-    "betti": (betti_curves, ("resolution",)),
-    "entropy": (lambda bars, window: entropies(bars), ()),
+
+class Vectoriser(NamedTuple):
+    function: str
+    """As `module:function`. It takes `Bars`, and returns a row for each diagram."""
+    takes: tuple[str, ...]
+    """Its other arguments, from "window", "resolution" and "sigma"."""
+
+
+VECTORISERS = {
+    "image": Vectoriser("tdaflow.topology.images:persistence_images", ("window", "resolution", "sigma")),
+    "landscape": Vectoriser("tdaflow.topology.curves:landscapes", ("window", "resolution")),
+    "betti": Vectoriser("tdaflow.topology.curves:betti_curves", ("window", "resolution")),
+    "entropy": Vectoriser("tdaflow.topology.curves:entropies", ()),
 }
-"""Each function takes bars, a window, and the settings that are named beside it."""
 
 
 class Representation(NamedTuple):
@@ -29,14 +35,10 @@ class Representation(NamedTuple):
 
     @classmethod
     def of(cls, encoder: str, metric: str, vectoriser: str, **settings: Any) -> "Representation":
-        used = {name: value if name in VECTORISERS[vectoriser][1] else None for name, value in settings.items()}
+        used = {name: value if name in VECTORISERS[vectoriser].takes else None for name, value in settings.items()}
         return cls(encoder, metric, vectoriser, **used)
 
-    @property
-    def diagrams(self) -> tuple[str, str]:
-        """What decides the diagrams."""
-        return self.encoder, self.metric
-
-    def vectorise(self, bars: Bars, window: Window) -> np.ndarray:
-        function, names = VECTORISERS[self.vectoriser]
-        return function(bars, window, *(getattr(self, name) for name in names))
+    def vectorise(self, bars: "Bars", window: "Window") -> "np.ndarray":
+        function, takes = VECTORISERS[self.vectoriser]
+        arguments = self._asdict() | {"window": window}
+        return pkgutil.resolve_name(function)(bars, **{name: arguments[name] for name in takes})

@@ -37,7 +37,7 @@ def test_a_second_run_is_refused_and_a_dead_runs_lease_lapses(monkeypatch):
     folder = Location.of("s3://bucket/locked")
     with locks.locked(folder), pytest.raises(UserError, match="another run"), locks.locked(folder):
         pass
-    monkeypatch.setattr(locks, "_PATIENCE_SECONDS", 1)
+    monkeypatch.setattr(locks, "_LAPSE_SECONDS", 1)
     (folder / ".leases" / "dead").write_bytes(b"never renewed")
     with locks.locked(folder):
         assert len((folder / ".leases").files()) == 1

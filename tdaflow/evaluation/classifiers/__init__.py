@@ -2,25 +2,32 @@
 
 Each is a function `(train, targets, test, seed, **axes)`. `targets` is boolean, with a column per target,
 and each axis is an ascending list. It returns decision values, positive for yes, of shape
-`(*map(len, axes), test rows, targets)`, the axes in the order of its signature.
+`(*map(len, axes), test rows, targets)`, the axes in the order of its grid.
 """
 
-from collections.abc import Callable
+from typing import NamedTuple
 
-import numpy as np
 
-from tdaflow.evaluation.classifiers.logistic import logistic
-from tdaflow.evaluation.classifiers.mlp import mlp
-from tdaflow.evaluation.classifiers.svm import MOST_DOCUMENTS, landmark_svm, svm
+class Classifier(NamedTuple):
+    title: str
+    function: str
+    """As `module:function` in this package. It is imported only to be used."""
+    grid: dict[str, list[float] | list[int]]
+    """Each axis's default values, which are positive. An axis of integers takes only integers."""
+    is_slow: bool = False
+    """Its trials start first, so that the cores finish together."""
+    stand_in: str | None = None
+    """The function to use past `MOST_EXACT_DOCUMENTS`, if the first would not fit in memory."""
 
-CLASSIFIERS: dict[str, Callable[..., np.ndarray]] = {
-    "svm": svm,
-    "logistic": logistic,
-    "mlp": mlp,
-    "landmark svm": landmark_svm,
+    def function_for(self, documents: int) -> str:
+        return f"{__name__}.{self.stand_in if self.stand_in and documents > MOST_EXACT_DOCUMENTS else self.function}"
+
+
+MOST_EXACT_DOCUMENTS = 10_000
+CLASSIFIERS = {
+    "svm": Classifier("SVM", "svm:svm", {"gamma": [0.5, 1.0, 2.0], "c": [0.3, 1.0, 3.0]}, stand_in="svm:landmark_svm"),
+    "logistic": Classifier("Logistic regression", "logistic:logistic", {"c": [0.0003, 0.001, 0.003, 0.01, 0.1, 1.0]}),
+    "mlp": Classifier("MLP", "mlp:mlp", {"hidden": [100], "alpha": [1.0, 10.0, 30.0], "epochs": [5, 10, 20, 40]}, True),
 }
-
-
-def fitting_classifier(name: str, documents: int) -> str:
-    """The classifier itself, or its stand-in if so many documents would not fit."""
-    return "landmark svm" if name == "svm" and documents > MOST_DOCUMENTS else name
+RIDGE, ALL_BLOCKS = "ridge", "all"
+"""The predictor is scored as one more classifier, under these names for itself and its feature set."""

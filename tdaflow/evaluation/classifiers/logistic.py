@@ -36,11 +36,11 @@ def _minimise(design: np.ndarray, targets: np.ndarray, penalty: np.ndarray) -> n
     unsolved: np.ndarray = np.arange(targets.shape[1])
     weights, direction, gradient = (np.zeros_like(penalty) for _ in range(3))
     margins = np.zeros_like(targets)
-    chances = _sigmoid(margins)
+    probabilities = _sigmoid(margins)
     size: np.ndarray = np.ones(len(unsolved), np.float32)
     for _ in range(_MOST_STEPS):
-        spread = chances * (1 - chances) + 1e-6
-        last_gradient, gradient = gradient, design.T @ (chances - targets) + penalty * weights
+        spread = probabilities * (1 - probabilities) + 1e-6
+        last_gradient, gradient = gradient, design.T @ (probabilities - targets) + penalty * weights
         descent = -gradient / (penalty + energy * spread.mean(axis=0))
         last_size, size = size, -_dot(gradient, descent)
         direction = descent + np.maximum(_dot(last_gradient - gradient, descent) / last_size, 0) * direction
@@ -60,8 +60,8 @@ def _minimise(design: np.ndarray, targets: np.ndarray, penalty: np.ndarray) -> n
         moved, slope = design @ direction, _dot(gradient, direction)
         step = -slope / (_dot(spread * moved, moved) + _dot(penalty * direction, direction))
         for _ in range(30):
-            chances = _sigmoid(margins + step * moved)
-            landing = _dot(chances - targets, moved) + _dot(penalty * (weights + step * direction), direction)
+            probabilities = _sigmoid(margins + step * moved)
+            landing = _dot(probabilities - targets, moved) + _dot(penalty * (weights + step * direction), direction)
             if not (overshot := landing > -0.5 * slope).any():
                 break
             step[overshot] /= 2

@@ -1,6 +1,6 @@
 """Fit the predictor, and ask it for probabilities."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -12,9 +12,10 @@ from flowcore.errors import UserError
 from flowcore.row_blocks import row_blocks
 from flowcore.statistics import placements
 from tdaflow.corpus.labels import MISSING, Label, by_known_documents
-from tdaflow.evaluation.descriptions import Descriptions
+from tdaflow.evaluation.blocks import BLOCKS
+from tdaflow.evaluation.descriptions import Descriptions, Fold
 from tdaflow.evaluation.predictor.ridge import kernel_weights, ridge
-from tdaflow.evaluation.predictor.similarities import Cosine, Gaussian, fitted_similarity
+from tdaflow.evaluation.predictor.similarities import Cosine, Gaussian, block_name, fitted_similarity
 from tdaflow.topology.bars import Window
 from tdaflow.topology.vectorisers import Representation
 
@@ -24,13 +25,17 @@ _NEVER = -1e6
 
 
 def _blocks(
-    known: Descriptions, representation: Representation, windows: list[Window], names: Sequence[str]
+    descriptions: Descriptions, representation: Representation, windows: list[Window], names: Iterable[str]
 ) -> dict[str, Any]:
-    degrees = enumerate(known.topology(representation, windows), 1)
-    shapes = {f"topology, part {place}" if len(windows) > 1 else "topology": block for place, block in degrees}
-    return {
-        name: known.block(name, representation.encoder) for name in names if not name.startswith("topology")
-    } | shapes
+    blocks = {}
+    for name in names:
+        values = descriptions.values(name, representation)
+        if BLOCKS[name].reads != "diagrams":
+            blocks[name] = values
+            continue
+        for place, vectors in enumerate(map(representation.vectorise, values, windows), 1):
+            blocks[f"{name}, part {place}" if len(windows) > 1 else name] = vectors
+    return blocks
 
 
 def _regression_targets(label: Label, rows: np.ndarray) -> np.ndarray:
@@ -107,20 +112,12 @@ class Predictor:
     classes: dict[str, list[str]]
 
     @classmethod
-    def fitted(
-        cls,
-        known: Descriptions,
-        representation: Representation,
-        labels: Sequence[Label],
-        train: np.ndarray,
-        groups: np.ndarray,
-        seed: int,
-    ) -> Self:
-        """Everything is chosen from the documents in `train`."""
-        random, windows = np.random.default_rng(seed), known.windows(representation, train)
-        names = [name for name in ("tfidf", "counts") if name in known.text] + ["embedding", "length"]
-        blocks = _blocks(known, representation, windows, names)
-        train = random.permutation(train)  # so that its first rows are a fair sample
+    def fitted(cls, fold: Fold, names: Sequence[str], labels: Sequence[Label], groups: np.ndarray) -> Self:
+        """On the blocks called `names`. Everything is chosen from the fold's training documents."""
+        descriptions, representation, train, seed = fold
+        windows = [Window.around(bars, train) for bars in descriptions.values("topology", representation)]
+        blocks = _blocks(descriptions, representation, windows, names)
+        train = np.random.default_rng(seed).permutation(train)  # so that its first rows are a fair sample
         landmarks = train[:MOST_LANDMARKS]
         similarities = {name: fitted_similarity(name, block[landmarks]) for name, block in blocks.items()}
 
@@ -131,12 +128,16 @@ class Predictor:
             heads |= _fitted_heads(batch, train, among, kernels, groups)
         return cls(representation, windows, similarities, heads, {label.name: label.classes for label in labels})
 
+    @property
+    def block_names(self) -> list[str]:
+        return list(dict.fromkeys(map(block_name, self.similarities)))
+
     def renamed(self, encoder: str) -> Self:
         return replace(self, representation=self.representation._replace(encoder=encoder))
 
-    def probabilities(self, known: Descriptions, rows: np.ndarray) -> dict[str, np.ndarray]:
+    def probabilities(self, descriptions: Descriptions, rows: np.ndarray) -> dict[str, np.ndarray]:
         """For each label, a row for each of these documents and a column for each class."""
-        blocks = _blocks(known, self.representation, self.windows, list(self.similarities))
+        blocks = _blocks(descriptions, self.representation, self.windows, self.block_names)
         learned = len(self.similarities["embedding"].centre)  # type: ignore[union-attr]
         if (given := blocks["embedding"].shape[1]) != learned:
             raise UserError(f"the vectors have {given} numbers, and those of the run had {learned}; give the same kind")

@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csr_matrix
 
+from tdaflow.evaluation.blocks import BLOCKS
+from tdaflow.evaluation.blocks.tfidf import TfIdf
 from tdaflow.evaluation.classifiers.svm import rbf
-from tdaflow.evaluation.tfidf import TfIdf
 
 _FARTHEST = 4
 _COMMON_SHARE = 0.04
@@ -63,9 +64,15 @@ class Cosine:
         return dense + (rows[:, ~common] @ landmarks[:, ~common].T).toarray()
 
 
-def similarity_kind(name: str) -> type[Gaussian] | type[Cosine]:
-    return Cosine if name == "tfidf" else Gaussian
+def block_name(part: str) -> str:
+    """A block of diagrams has a part for each degree, called "topology, part 2" and so on."""
+    return part.partition(", part ")[0]
 
 
-def fitted_similarity(name: str, block: Any) -> Gaussian | Cosine:
-    return Cosine.fitted(block) if name == "tfidf" else Gaussian.fitted(block, by_column=name in ("counts", "length"))
+def similarity_kind(part: str) -> type[Gaussian] | type[Cosine]:
+    return Cosine if BLOCKS[block_name(part)].similarity == "cosine" else Gaussian
+
+
+def fitted_similarity(part: str, values: Any) -> Gaussian | Cosine:
+    kind = BLOCKS[block_name(part)].similarity
+    return Cosine.fitted(values) if kind == "cosine" else Gaussian.fitted(values, kind == "gaussian by column")

@@ -13,7 +13,8 @@ from tdaflow.evaluation.predictor.similarities import similarity_kind
 from tdaflow.topology.bars import Window
 from tdaflow.topology.vectorisers import Representation
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 1 differs only in the fingerprint of an encoder that has linked folders."""
 
 
 def predictor_bytes(predictor: Predictor, recipe: dict[str, Any]) -> bytes:
@@ -51,8 +52,8 @@ def read_predictor(content: bytes, source: object) -> tuple[Predictor, dict[str,
             {name: part(similarity_kind(name), f"block {place}") for place, name in enumerate(about["blocks"])},
             {name: part(Head, f"label {place}") for place, name in enumerate(about["labels"])},
             about["labels"],
-        ), about["recipe"]
+        ), about["recipe"] | {"format_version": about["format_version"]}
     except (safetensors.SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
         raise UserError(
-            f"{source}: is damaged ({first_line(error)}); repeat the run's command to write it again"
+            f"{source}: is damaged ({first_line(error)}); delete it, and repeat the run's command"
         ) from error

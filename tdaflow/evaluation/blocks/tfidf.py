@@ -1,10 +1,27 @@
-"""Weights for counts of hashed terms."""
+"""A text's words, marks and their pairs, weighted by tf-idf."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_matrix
+
+from tdaflow.corpus.words import WORD
+from tdaflow.evaluation.descriptions import Fold
+
+_TERMS = 1 << 26
+"""Terms are hashed to this many columns, so that no vocabulary has to be agreed on."""
+_SINGULAR_VECTORS = 200
+
+
+def measure(texts: Sequence[str], sentences: object = None) -> csr_matrix:
+    """How often each text has each word as it is spelt, each mark of punctuation, and each pair of these."""
+    from sklearn.feature_extraction.text import HashingVectorizer
+
+    options = {"norm": None, "alternate_sign": False, "lowercase": False, "dtype": np.float32}
+    hashing = HashingVectorizer(n_features=_TERMS, token_pattern=WORD + r"|[^\w\s]", ngram_range=(1, 2), **options)
+    return hashing.transform(texts)
 
 
 @dataclass(frozen=True)
@@ -31,11 +48,12 @@ class TfIdf:
         rows.data /= np.repeat(np.sqrt(rows.power(2).sum(axis=1).A1), np.diff(starts))
         return rows
 
-    def topics(self, counts: csr_matrix, train: np.ndarray, most: int, seed: int) -> np.ndarray:
-        """The rows on the training documents' leading singular vectors."""
-        from sklearn.utils.extmath import randomized_svd
 
-        rows = self.rows(counts)
-        if not len(self.terms):
-            return rows.toarray()
-        return rows @ randomized_svd(rows[train], most, n_iter=2, random_state=seed)[2].T
+def columns(counts: csr_matrix, fold: Fold) -> np.ndarray:
+    """The weighted rows, on the training documents' leading singular vectors."""
+    from sklearn.utils.extmath import randomized_svd
+
+    rows = TfIdf.fitted(counts[fold.train]).rows(counts)
+    if not rows.shape[1]:
+        return rows.toarray()
+    return rows @ randomized_svd(rows[fold.train], _SINGULAR_VECTORS, n_iter=2, random_state=fold.seed)[2].T

@@ -11,35 +11,37 @@ from typing import Any
 
 import psutil
 
+from flowcore import ray_internals
 from flowcore.cluster import node_name
 from flowcore.errors import RunError, first_line
 from flowcore.location import Location
-from flowcore.ray_session import environment
+from flowcore.overrides import environment
 
-_PATIENCE = timedelta(minutes=10)
+_TIMEOUT = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
-class Member:
-    """What a worker knows of its team."""
+class GroupWorker:
+    """What a worker knows of its worker group."""
 
     rank: int
     workers: int
     device: str
-    permit: Location
+    running_file: Location
+    """It exists for as long as the driver waits for the group."""
 
     def add_up(self, tensor: Any) -> None:
-        """Sum a tensor over the team, in place."""
+        """Sum a tensor over all workers, in place."""
         import torch.distributed
 
         if self.workers > 1:
             torch.distributed.all_reduce(tensor)
 
-    def is_wanted(self) -> bool:
-        """False once the driver has stopped waiting. All members must ask together, and get one answer."""
+    def driver_is_waiting(self) -> bool:
+        """All workers must ask together, and get one answer."""
         import torch
 
-        answer = torch.tensor([float(self.rank == 0 and self.permit.is_file())], device=self.device)
+        answer = torch.tensor([float(self.rank == 0 and self.running_file.is_file())], device=self.device)
         self.add_up(answer)
         return bool(answer)
 
@@ -60,16 +62,16 @@ def _connect(rank: int, workers: int, gpus: bool) -> None:
     )
     host, port = broadcast_from_rank_zero(listener.getsockname()[:2] if listener else None)
     descriptor = listener.detach() if listener else None
-    store = torch.distributed.TCPStore(host, port, workers, rank == 0, _PATIENCE, master_listen_fd=descriptor)
+    store = torch.distributed.TCPStore(host, port, workers, rank == 0, _TIMEOUT, master_listen_fd=descriptor)
     with environment(GLOO_SOCKET_IFNAME=interface, NCCL_SOCKET_IFNAME=interface):
         torch.distributed.init_process_group(
-            "nccl" if gpus else "gloo", store=store, rank=rank, world_size=workers, timeout=_PATIENCE
+            "nccl" if gpus else "gloo", store=store, rank=rank, world_size=workers, timeout=_TIMEOUT
         )
         torch.distributed.barrier()  # NCCL connects on first use
 
 
-def train_together(
-    work: Callable[[Member], None], workers: int, gpus: bool, scratch: Location, watch: Callable[[], object]
+def run_worker_group(
+    work: Callable[[GroupWorker], None], workers: int, gpus: bool, scratch: Location, watch: Callable[[], object]
 ) -> list[str]:
     """Run `work` on each of `workers` cores or GPUs, calling `watch` every second meanwhile.
 
@@ -77,10 +79,9 @@ def train_together(
     Returns the workers' nodes.
     """
     import ray.train
-    from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 
     name = uuid.uuid4().hex
-    permit = scratch / f"{name}.permit"
+    running_file = scratch / f"{name}.running"
 
     def loop() -> None:
         import torch
@@ -90,9 +91,9 @@ def train_together(
         (scratch / f"{name}.{rank}.node").write_bytes(node_name().encode())
         if workers > 1:
             _connect(rank, workers, gpus)
-        work(Member(rank, workers, "cuda" if gpus else "cpu", permit))
+        work(GroupWorker(rank, workers, "cuda" if gpus else "cpu", running_file))
 
-    trainer = DataParallelTrainer(
+    trainer = ray_internals.data_parallel_trainer(
         loop,
         scaling_config=ray.train.ScalingConfig(num_workers=workers, use_gpu=gpus),
         run_config=ray.train.RunConfig(
@@ -110,7 +111,7 @@ def train_together(
         except BaseException as error:
             outcome.set_exception(error)
 
-    permit.write_bytes(b"")
+    running_file.write_bytes(b"")
     try:
         # Ray Train looks at its workers every two seconds by default, and needs several looks to start and to end.
         with environment(RAY_TRAIN_HEALTH_CHECK_INTERVAL_S="0.25"):

@@ -1,0 +1,81 @@
+"""`run.json`: what a folder's latest run was, whether it finished, and which files in the folder runs wrote."""
+
+import json
+import platform
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from flowcore.errors import UserError
+from flowcore.location import Location
+from flowcore.settings import Settings
+
+FORMAT_VERSION = 2
+RECORD, REPORT, LOG, SHARDS = "run.json", "report.html", "ray.log", "shards"
+Record = dict[str, Any]
+_LIBRARIES = "shapeflow ray numpy numba pyarrow torch scikit-learn sentence-transformers gensim"
+
+
+def _public(value: Any) -> Any:
+    """A setting as it may be stored: a URI loses its credentials."""
+    if isinstance(value, list):
+        return list(map(_public, value))
+    return str(Location.of(value)) if isinstance(value, str) and "://" in value else value
+
+
+def public_settings(settings: Settings) -> dict[str, Any]:
+    return {name: _public(value) for name, value in settings.model_dump(mode="json").items()}
+
+
+def new_record(command: str, settings: Settings, earlier: Record | None) -> Record:
+    """The results of a finished run stay until this one ends, and so does their record, as `previous`."""
+    record = {
+        "product": "shapeflow",
+        "format_version": FORMAT_VERSION,
+        "command": command,
+        "status": "unfinished",
+        "settings": public_settings(settings),
+        "seed": getattr(settings, "seed", None),
+        "versions": {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES.split()},
+        "seconds": {},
+        "worker_seconds": {},
+        "computed": {},
+        "nodes": {},
+    }
+    previous = earlier and (earlier if is_finished(earlier) else earlier.get("previous"))
+    return record | ({"previous": previous} if previous else {})
+
+
+def is_finished(record: Record) -> bool:
+    return record.get("status") == "finished"
+
+
+def read_record(folder: Location) -> Record | None:
+    """The folder's `run.json`, if it has one of ours."""
+    if not (folder / RECORD).is_file():
+        return None
+    try:
+        record = json.loads((folder / RECORD).read_bytes())
+    except ValueError:
+        return None
+    if not isinstance(record, dict) or record.get("product") != "shapeflow":
+        return None
+    if record["format_version"] > FORMAT_VERSION:
+        raise UserError(f"{folder / RECORD}: written by a newer shapeflow; upgrade, or choose another folder")
+    # The record is only a file, so it is not trusted to name anything outside the folder.
+    record["files"] = [name for name in record["files"] if name == Path(name).name and name.strip(".")]
+    return record
+
+
+def write_record(folder: Location, record: Record) -> None:
+    (folder / RECORD).write_bytes(json.dumps(record, indent=1).encode())
+
+
+def finished_result(folder: Location, name: str, command: str) -> Location:
+    """A result for another command to read. It must come from the folder's latest run, and that must have finished."""
+    record = read_record(folder)
+    if record and record["command"] == command and not is_finished(record):
+        raise UserError(f"{folder}: its latest run has not finished; repeat that `{command}` command first")
+    if not (folder / name).exists() or (record and name not in record["files"]):
+        raise UserError(f"{folder}: holds no {name}; give a folder in which `{command}` has finished")
+    return folder / name

@@ -1,0 +1,102 @@
+"""Records as rows of documents: split into sentences, and used or skipped with a reason."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from flowcore.digests import digest
+from flowcore.row_blocks import batched_by_size
+from tdaflow.corpus.records import GivenCloud, Record, Wanted
+from tdaflow.corpus.sentences import split_sentences
+
+_RUN_ON_WORDS = 60
+_BYTES_PER_TABLE, _BYTES_PER_ROW = 1 << 21, 200
+_COLUMNS = {
+    "id": pa.string(),  # null if the record has none
+    "title": pa.string(),
+    "record_hash": pa.int64(),  # of the text and all other cells, to tell a repeated row from a repeated id
+    "reason": pa.string(),  # empty unless it is skipped
+    "key": pa.binary(32),  # names the sentences or the given vectors, so that equal documents share their work
+    "text_key": pa.binary(32),  # also names the text as it was given, tags and all
+    "points": pa.int32(),
+    "characters": pa.int64(),
+    "dimensions": pa.int32(),
+    "text": pa.string(),
+    "sentences": pa.list_(pa.string()),
+    "cloud": pa.list_(pa.float32()),  # the given vectors, one after another
+    "cut": pa.int64(),  # always 0; with `cloud` and `points`, these are the columns of an embedded document
+}
+
+
+def field_column(name: str) -> str:
+    """What a column of the user's is called among ours."""
+    return f"field {digest(name)}"
+
+
+def _cloud_key(cloud: GivenCloud) -> str:
+    state = hashlib.sha256(b"%d" % cloud.vectors.shape[1])
+    state.update(cloud.vectors.tobytes())
+    return digest(state.digest(), cloud.sentences)
+
+
+def _reason(record: Record, sentences: list[str], min_sentences: int) -> str:
+    if record.skipped or len(sentences) >= min_sentences:
+        return record.skipped
+    if len(sentences) == 1 and len(sentences[0].split()) > _RUN_ON_WORDS:
+        return "no punctuation or line breaks to split at"
+    if sentences:
+        return f"fewer than {min_sentences} {'vectors' if record.cloud else 'sentences'}"
+    return "only tags or punctuation" if record.text.strip() else "no text"
+
+
+def _only_counted(record: Record) -> dict[str, Any]:
+    return {"id": record.id or None, "reason": "", "points": 0, "characters": 0, "dimensions": 0}
+
+
+def _bytes(row: dict[str, Any]) -> int:
+    return _BYTES_PER_ROW + row["characters"] + 4 * row["points"] * row["dimensions"]
+
+
+@dataclass(frozen=True)
+class Splitter:
+    min_sentences: int
+    wanted: Wanted
+    title_column: str | None = None
+    limit: int | None = None
+    """Records past so many are only counted."""
+
+    def _row(self, record: Record) -> dict[str, Any]:
+        cloud = record.cloud
+        sentences = cloud.sentences if cloud else split_sentences(record.text)
+        key = _cloud_key(cloud) if cloud else digest(sentences)
+        return {
+            "id": record.id or None,
+            "title": record.fields.get(self.title_column or "", "").strip(),
+            "record_hash": int(digest(record.text, record.fields)[:15], 16),
+            "reason": _reason(record, sentences, self.min_sentences),
+            "key": key.encode(),
+            "text_key": digest(record.text, key).encode(),
+            "points": len(sentences),
+            "characters": len(record.text),
+            "dimensions": cloud.vectors.shape[1] if cloud else 0,
+            "text": record.text,
+            "sentences": sentences,
+            "cloud": cloud.vectors.ravel() if cloud else np.empty(0, np.float32),
+            "cut": 0,
+        } | {field_column(name): record.fields.get(name, "") for name in self.wanted}
+
+    def tables(self, records: Iterable[Record]) -> Iterator[pa.Table]:
+        """At least one table, and each of a bounded size."""
+        schema = pa.schema(_COLUMNS | dict.fromkeys(map(field_column, self.wanted), pa.string()))
+        rows = (
+            self._row(record) if self.limit is None or number < self.limit else _only_counted(record)
+            for number, record in enumerate(records)
+        )
+        batches = batched_by_size(rows, _bytes, _BYTES_PER_TABLE)
+        for batch in chain([next(batches, [])], batches):
+            yield pa.Table.from_pylist(batch, schema)

@@ -1,0 +1,66 @@
+"""The blocks of features that classifiers and the predictor are given.
+
+A block's module has one or both of these functions:
+
+- `measure(texts, sentences)` if it reads "text", or `measure(clouds)` if it reads "cloud". It is given a list of each
+  for some documents, and returns an array or a sparse matrix with a row for each. It runs once, as a stage.
+  If it reads "length", it is given an array of the numbers of sentences.
+- `columns(values, fold)` turns those rows, for all documents, into the dense columns of one fold. Whatever it fits, it
+  fits on `fold.train`. Without it, the rows are used as they are.
+"""
+
+from importlib import import_module
+from types import ModuleType
+from typing import Literal, NamedTuple
+
+
+class Block(NamedTuple):
+    title: str
+    module_name: str
+    reads: Literal["text", "cloud", "corpus", "length", "diagrams"]
+    """A block that reads the whole "corpus" needs stages of its own, as doc2vec has."""
+    similarity: Literal["cosine", "gaussian", "gaussian by column"] | None = None
+    """How the predictor compares documents in this block. Without one, the predictor leaves it out."""
+
+    @property
+    def module_path(self) -> str:
+        return f"{__name__}.{self.module_name}"
+
+    @property
+    def module(self) -> ModuleType:
+        return import_module(self.module_path)
+
+    @property
+    def needs_texts(self) -> bool:
+        return self.reads in ("text", "corpus")
+
+
+BLOCKS = {
+    "doc2vec": Block("doc2vec", "doc2vec", "corpus"),
+    "tfidf": Block("tf-idf", "tfidf", "text", "cosine"),
+    "counts": Block("counts", "counts", "text", "gaussian by column"),
+    "embedding": Block("mean embedding", "mean_embedding", "cloud", "gaussian"),
+    "length": Block("length", "length", "length", "gaussian by column"),
+    "topology": Block("topology", "topology", "diagrams", "gaussian"),
+    "shuffled": Block("shuffled topology", "shuffled_topology", "diagrams"),
+    "beyond length": Block("topology", "topology_beyond_length", "diagrams"),
+}
+BASELINES = [name for name, block in BLOCKS.items() if block.reads not in ("length", "diagrams")]
+"""The choices of `--baseline`."""
+
+FEATURE_SETS = {
+    "baseline": (),
+    "topology": ("topology",),
+    "shuffled": ("shuffled",),
+    "length": ("length",),
+    "length+topology": ("length", "beyond length"),
+}
+"""The blocks that each set adds to the baseline. The first two are the paper's, and the others are controls."""
+
+
+def feature_set_title(features: str) -> str:
+    return " ".join(f"+ {BLOCKS[name].title}" for name in FEATURE_SETS[features]) or "baseline"
+
+
+def predictor_blocks(has_texts: bool) -> list[str]:
+    return [name for name, block in BLOCKS.items() if block.similarity and (has_texts or not block.needs_texts)]

@@ -1,0 +1,83 @@
+"""What a report says of a run's documents and their diagrams."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tdaflow.corpus.labels import Label
+from tdaflow.topology.bars import Window
+
+
+class Skipped(NamedTuple):
+    reason: str
+    documents: int
+    first_titles: list[str]
+
+
+class Accounting(NamedTuple):
+    """What became of every row and every sentence."""
+
+    source: str
+    rows_in_source: int
+    read: int
+    used: int
+    skipped: list[Skipped]
+    points: int
+    cut_sentences: dict[str, int] | None
+    """By encoder; None if the vectors were given."""
+
+
+class Example(NamedTuple):
+    title: str
+    sentences: int
+    diagrams: list[np.ndarray]
+    image: np.ndarray
+
+
+class QuotedLoop(NamedTuple):
+    document: int
+    """Its document's place among those that are quoted."""
+    title: str
+    rank: int
+    birth: float
+    death: float
+    points: list[int]
+    first_sentences: list[str]
+
+
+class LoopFindings(NamedTuple):
+    """Of one encoder, under the first of each setting."""
+
+    total: int
+    traced: int
+    window: Window
+    length_correlation: float
+    some_lengths: np.ndarray
+    """With `some_counts`, the numbers of sentences and of loops of all documents, or of a sample if there are many."""
+    some_counts: np.ndarray
+    examples: list[Example]
+    quoted: list[QuotedLoop]
+
+
+class Findings(NamedTuple):
+    accounting: Accounting
+    loops: dict[str, LoopFindings]
+    """By encoder."""
+
+
+class StudyFindings(NamedTuple):
+    labels: list[Label]
+    scores: pd.DataFrame
+    has_texts: bool
+    doc2vec_sample: int | None
+    """How many texts doc2vec was fitted on, if not on all."""
+
+
+class ClassPredictions(NamedTuple):
+    label: str
+    name: str
+    surest: list[tuple[str, float]]
+    """Titles, with their probabilities."""
+    documents: int
+    mean_probability: float

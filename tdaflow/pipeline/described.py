@@ -1,0 +1,80 @@
+"""A corpus as it passes from stage to stage: its documents, and where each stage's results for them are stored."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from flowcore.errors import UserError
+from flowcore.row_blocks import blocks_by_size, row_blocks
+from flowcore.shards import Rows
+from tdaflow.corpus.documents import Documents
+from tdaflow.evaluation.descriptions import Source
+
+CLOUDS = "clouds"
+"""With an encoder's name, the `Source` of its clouds."""
+_DOCUMENTS_PER_PART, _POINTS_AT_ONCE, _FEWEST_POINTS_COUNTED = 5000, 100_000, 100
+
+
+class Output(NamedTuple):
+    identity: str
+    """Changes whenever a document's row could."""
+    rows: Rows
+    """A row for each used document."""
+
+
+@dataclass(frozen=True)
+class DescribedCorpus:
+    source: str
+    rows_in_source: int
+    has_vectors: bool
+    documents: Documents
+    outputs: Mapping[Source, Output] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not len(self.used):
+            commonest = list(self.documents.skipped().items())[:4]
+            reasons = ", ".join(f"{reason}: {len(positions)}" for reason, positions in commonest)
+            raise UserError(
+                f"{self.source}: no document can be used ({reasons}); check --text-column, --min-sentences and --sample"
+            )
+
+    @property
+    def used(self) -> Documents:
+        return self.documents.used
+
+    @property
+    def encoders(self) -> list[str]:
+        return [source[1] for source in self.outputs if source[0] == CLOUDS]
+
+    def has_texts(self) -> bool:
+        return bool(self.used.numbers("characters").any())
+
+    def adding(self, source: Source, identity: str, rows: Rows) -> "DescribedCorpus":
+        return replace(self, outputs={**self.outputs, source: Output(identity, rows)})
+
+    def _outputs_of(self, chosen: np.ndarray) -> dict[Source, Output]:
+        return {source: Output(identity, rows[chosen]) for source, (identity, rows) in self.outputs.items()}
+
+    def skipping(self, reasons: Mapping[int, str], prefix: str = "") -> "DescribedCorpus":
+        """`reasons` are by position among the used documents."""
+        if not reasons:
+            return self
+        positions = self.documents.used_positions
+        documents = self.documents.skipping({positions[place]: prefix + why for place, why in reasons.items()})
+        kept = np.delete(np.arange(len(positions)), list(reasons))
+        return replace(self, documents=documents, outputs=self._outputs_of(kept))
+
+    def only(self, chosen: np.ndarray) -> "DescribedCorpus":
+        """Some of the used documents."""
+        return replace(self, documents=self.used[chosen], outputs=self._outputs_of(chosen))
+
+    def parts(self) -> list["DescribedCorpus"]:
+        """The used documents, a part of a result table at a time."""
+        return list(map(self.only, row_blocks(np.arange(len(self.used)), _DOCUMENTS_PER_PART)))
+
+    def blocks(self) -> list["DescribedCorpus"]:
+        """The used documents, as many at a time as are easily held in memory."""
+        sizes = self.used.points.clip(min=_FEWEST_POINTS_COUNTED)
+        return list(map(self.only, blocks_by_size(np.arange(len(sizes)), sizes, _POINTS_AT_ONCE)))

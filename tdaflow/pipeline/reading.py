@@ -1,0 +1,126 @@
+"""The first stage: a corpus's files to documents that are split into sentences.
+
+Every run does it afresh, because only reading a file shows whether it has changed.
+"""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from flowcore.errors import RunError, UserError, first_line, shown
+from flowcore.items import ListedItems
+from flowcore.location import Location
+from flowcore.overrides import attributes
+from flowcore.run_folder import RunFolder
+from flowcore.shards import Rows
+from flowcore.stage import ON_DRIVER, Resources, Stage
+from tdaflow.corpus.documents import Documents, stored_rows
+from tdaflow.corpus.reading import Columns, as_one_part, open_corpus
+from tdaflow.corpus.records import Corpus, Part, Wanted
+from tdaflow.corpus.splitting import Splitter
+from tdaflow.pipeline.described import DescribedCorpus
+from tdaflow.settings import CorpusSettings, FeatureSettings
+from tdaflow.topology.persistence import check_size
+
+_DATASET = "a Ray Dataset"
+_MOST_BYTES_ON_DRIVER = 16 << 20
+"""A smaller corpus is read sooner than Ray starts."""
+
+
+class _NotOnThisNodeError(UserError):
+    pass
+
+
+def is_dataset(corpus: object) -> bool:
+    return "ray.data" in sys.modules and isinstance(corpus, sys.modules["ray.data"].Dataset)
+
+
+def as_setting(corpus: Any) -> Any:
+    return _DATASET if is_dataset(corpus) else corpus
+
+
+def _saved(run: RunFolder, dataset: Any) -> Location:
+    """Workers write the Dataset as Parquet parts, whose names keep the order of its rows."""
+    from ray.exceptions import RayError
+
+    run.start_ray()
+    folder = run.scratch / "dataset"
+    try:
+        with run.timed("save the Dataset"), attributes(dataset.context.execution_options, preserve_order=True):
+            dataset.write_parquet(folder.path, filesystem=folder.filesystem)
+    except RayError as error:
+        raise RunError(f"the Dataset failed: {first_line(getattr(error, 'cause', error))}") from error
+    if not folder.files():
+        raise UserError(f"{_DATASET}: holds no documents")
+    return replace(folder, spelling=_DATASET)
+
+
+def find_corpus(run: RunFolder, given: Any, settings: CorpusSettings, ratings_per: str = "views") -> Corpus:
+    """`given` is the command's argument, which counts only if it is a Dataset."""
+    columns = Columns(settings.text_column, settings.id_column, settings.vector_column)
+    if is_dataset(given):
+        return open_corpus(_saved(run, given), columns)
+    run.check_inputs([Location.of(settings.corpus)])
+    with run.timed("read and split"):
+        corpus = open_corpus(settings.corpus, columns, ratings_per)
+    run.check_inputs(corpus.tables)
+    return corpus
+
+
+def _split(splitter: Splitter, part: Part) -> Iterator[pa.Table]:
+    if part.first_file.location.size() != part.first_file.size:
+        raise _NotOnThisNodeError(f"{part.first_file.location}: changed while it was being read; run the command again")
+    return splitter.tables(part.records(splitter.wanted))
+
+
+def _split_rows(run: RunFolder, corpus: Corpus, splitter: Splitter) -> Rows:
+    resources = ON_DRIVER if corpus.size <= _MOST_BYTES_ON_DRIVER else Resources()
+    stage = Stage.temporary("read and split", partial(_split, splitter), resources, "parts")
+    items = ListedItems.numbered(corpus.parts)
+    try:
+        rows = stage.run(run, items).rows
+    except _NotOnThisNodeError:  # the corpus may be on the driver's own disk
+        rows = replace(stage, resources=ON_DRIVER).run(run, items).rows
+    return stored_rows(rows.folder, rows.files())
+
+
+def _first_documents(rows: Rows, limit: int | None, source: str) -> Documents:
+    if not len(rows):
+        raise UserError(f"{source}: holds no documents")
+    return Documents.of(rows if limit is None else rows[:limit])
+
+
+def _has_repeated_ids(documents: Documents) -> bool:
+    return bool((documents.first_with_same_id() != np.arange(len(documents))).any())
+
+
+def _check_sizes(corpus: DescribedCorpus, settings: FeatureSettings) -> None:
+    used = corpus.used
+    what = f"{corpus.source}: the cloud of sentences of document {shown(used.ids[used.points.argmax()])}"
+    check_size(
+        settings.sample or int(used.points.max()), settings.top_degree, settings.max_sentences, what, "--max-sentences"
+    )
+    if corpus.has_vectors and len(odd := np.flatnonzero((widths := used.numbers("dimensions")) != widths[0])):
+        raise UserError(
+            f"{corpus.source}: a vector of id {shown(used.ids[odd[0]])} has {widths[odd[0]]} numbers, "
+            f"and the first {widths[0]}; mend or remove that row"
+        )
+
+
+def read_documents(run: RunFolder, corpus: Corpus, settings: FeatureSettings, wanted: Wanted) -> DescribedCorpus:
+    """`wanted` are the user's columns that later stages will ask for."""
+    fewest, title = max(settings.min_sentences, settings.sample or 0), corpus.title_column
+    splitter = Splitter(fewest, {title: None, **wanted} if title else wanted, title, settings.limit)
+    with run.timed("read and split"):
+        rows = _split_rows(run, corpus, splitter)
+        if corpus.has_vectors and len(corpus.parts) > 1 and len(rows) and _has_repeated_ids(Documents.of(rows)):
+            rows = _split_rows(run, as_one_part(corpus), splitter)
+        documents = _first_documents(rows, settings.limit, corpus.source).without_repeats(corpus.source)
+        described = DescribedCorpus(corpus.source, len(rows), corpus.has_vectors, documents)
+        _check_sizes(described, settings)
+    return described
