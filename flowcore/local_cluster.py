@@ -56,7 +56,7 @@ def _free_port() -> int:
 
 @contextmanager
 def local_cluster(nodes: int = 2, cpus: int = 1, gpus: int = 0) -> Iterator[LocalCluster]:
-    """Each node has `cpus` and `gpus`. Like a private Ray, it is on loopback only, wants a token and makes no request."""
+    """Each node has `cpus` and `gpus`. Like a private Ray, it listens on loopback only and wants a token."""
     real_home = str(Path.home())
     with ExitStack() as stack:
         private = stack.enter_context(private_ray_settings())

@@ -10,7 +10,7 @@ from flowcore.items import ListedItems
 from flowcore.location import Location
 from flowcore.row_blocks import row_blocks
 from flowcore.run_folder import RunFolder
-from flowcore.stage import ON_DRIVER, Resources, Stage
+from flowcore.stage import ON_CORES, ON_DRIVER, Stage
 
 Writers = Mapping[str, Callable[[Any], Iterable[pa.Table]]]
 """For each result's name, the function that yields the rows of one part."""
@@ -23,7 +23,7 @@ def _write(writers: Writers, job: tuple[str, Any]) -> Iterable[pa.Table]:
 
 def write_in_parts(run: RunFolder, title: str, writers: Writers, parts: Sequence[Any]) -> dict[str, list[Location]]:
     """Returns where each result's parts are until the run ends."""
-    stage = Stage.temporary(title, partial(_write, writers), ON_DRIVER if len(parts) == 1 else Resources(), "parts")
+    stage = Stage.temporary(title, partial(_write, writers), ON_DRIVER if len(parts) == 1 else ON_CORES, "parts")
     files = stage.run(run, ListedItems.numbered([(name, part) for name in writers for part in parts])).rows.files()
     drafts = dict(zip(writers, row_blocks(files, len(parts)), strict=True))
     run.drafts.update(drafts)

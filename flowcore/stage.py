@@ -39,7 +39,7 @@ class Resources(NamedTuple):
     """The driver works for this long before it starts Ray, which a small stage then never needs."""
 
 
-ON_DRIVER = Resources(driver_seconds=math.inf)
+ON_CORES, ON_DRIVER = Resources(), Resources(driver_seconds=math.inf)
 
 
 class StageResult(NamedTuple):
@@ -66,7 +66,7 @@ class Stage:
     """Everything else that shapes a result, as `digest` takes it. That includes the `identity` of earlier stages."""
     function: Callable[[Any], pa.Table | Iterable[pa.Table]]
     """See `ListedItems` and `StoredItems`."""
-    resources: Resources = Resources()
+    resources: Resources = ON_CORES
     unit: str = "jobs"
     counted_as: str | None = None
     """The entry of `computed` in `run.json` that counts the items done."""

@@ -82,7 +82,7 @@ def _open_folder(folder: Location, columns: Columns, ratings_per: str) -> Corpus
     first, *others = sorted({str(table_suffix(name)) for name in tables})
     if others:
         raise UserError(
-            f"{folder}: holds both {first} and {others[0]} tables; choose with a pattern such as '{folder / '*'}{first}'"
+            f"{folder}: holds both {first} and {others[0]} tables; choose with a glob such as '{folder / '*'}{first}'"
         )
     return _open_tables(str(folder), folder, _sized(folder, tables), columns)
 

@@ -143,7 +143,7 @@ def row_group_sizes(file: Location) -> list[int]:
 def _plain(column: pa.Array) -> pa.Array:
     """Without the encodings that pandas and Ray Data add."""
     if isinstance(column, pa.ExtensionArray):
-        shape, column = getattr(column.type, "shape", ()), column.storage
+        shape, column = list(getattr(column.type, "shape", ())), column.storage
         if len(shape) == 2 and None not in shape:  # a tensor column, with a cloud in each row
             vectors = pa.FixedSizeListArray.from_arrays(column.flatten(), shape[1])
             return pa.FixedSizeListArray.from_arrays(vectors, shape[0])

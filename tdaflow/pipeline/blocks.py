@@ -50,6 +50,7 @@ def _measure(block: Block, documents: pa.Table) -> pa.Table:
 
 def _measured(run: RunFolder, corpus: DescribedCorpus, name: str, encoder: str | None) -> DescribedCorpus:
     block, used = BLOCKS[name], corpus.used
+    source: Source
     if encoder is None:
         source, settings = (name,), None
         items = StoredItems(used.keys("text_key"), used.rows, ["text", "sentences"], used.points, _POINTS_PER_JOB)

@@ -47,7 +47,8 @@ def _same_encoder(recipe: dict[str, Any], corpus: Corpus, settings: FeatureSetti
     earlier_spelling = getattr(source, "format_1_fingerprint", None) if recipe["format_version"] == 1 else None
     if source and recipe["fingerprint"] not in (source.fingerprint, earlier_spelling):
         raise UserError(
-            f"{run_dir}: encoder {name} has changed since the run; name the earlier one with --encoder, or repeat the run"
+            f"{run_dir}: encoder {name} has changed since the run; name the earlier one with --encoder, "
+            "or repeat the run"
         )
     return {name: source}
 

@@ -18,7 +18,7 @@ from flowcore.location import Location
 from flowcore.overrides import attributes
 from flowcore.run_folder import RunFolder
 from flowcore.shards import Rows
-from flowcore.stage import ON_DRIVER, Resources, Stage
+from flowcore.stage import ON_CORES, ON_DRIVER, Stage
 from tdaflow.corpus.documents import Documents, stored_rows
 from tdaflow.corpus.reading import Columns, as_one_part, open_corpus
 from tdaflow.corpus.records import Corpus, Part, Wanted
@@ -79,7 +79,7 @@ def _split(splitter: Splitter, part: Part) -> Iterator[pa.Table]:
 
 
 def _split_rows(run: RunFolder, corpus: Corpus, splitter: Splitter) -> Rows:
-    resources = ON_DRIVER if corpus.size <= _MOST_BYTES_ON_DRIVER else Resources()
+    resources = ON_DRIVER if corpus.size <= _MOST_BYTES_ON_DRIVER else ON_CORES
     stage = Stage.temporary("read and split", partial(_split, splitter), resources, "parts")
     items = ListedItems.numbered(corpus.parts)
     try:

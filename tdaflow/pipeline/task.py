@@ -50,11 +50,11 @@ class TaskColumns:
         namings = [used.keys().tolist()]
         if self.group:
             namings.append([cell.strip().casefold() for cell in used.cells(self.group)])
-        groups = linked_groups(*namings)
+        groups, units = linked_groups(*namings), "groups" if self.group else "distinct documents"
         for label in labels:
             if (count := len(np.unique(groups[label.codes != MISSING]))) < folds:
                 raise UserError(
-                    f"{source}: label {shown(label.name)} has {count} {'groups' if self.group else 'distinct documents'} "
+                    f"{source}: label {shown(label.name)} has {count} {units} "
                     f"for {folds} folds; add documents or lower --folds"
                 )
         fold_of = assign_folds(np.column_stack([label.codes for label in labels]), groups, folds, seed)
