@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from flowcore.kernels import step
+from flowcore.kernels import also_in_python, step
 
 ZERO, ONE, FULL = np.uint64(0), np.uint64(1), np.uint64(2**64 - 1)
 
@@ -29,7 +29,7 @@ def lowest_bit(typing_context: Any, word: Any = None) -> Any:
     return types.int64(types.uint64), generate
 
 
-@step
+@also_in_python
 def words_for(bits: int) -> int:
     return (bits + 63) >> 6
 

@@ -12,6 +12,7 @@ from typing import Any, NoReturn, get_origin
 from pydantic.fields import FieldInfo
 
 from flowcore.errors import RunError, UserError, first_line
+from flowcore.interrupts import has_background_work
 from flowcore.settings import Settings
 
 FAILED, USER_MISTAKE, INTERRUPTED, BROKEN_PIPE = 1, 2, 130, 141
@@ -83,5 +84,7 @@ def run_program(program: str, description: str, commands: Sequence[Command], arg
         message, status = first_line(error), FAILED
     except KeyboardInterrupt:
         message, status = "interrupted; the same command resumes from any finished shards", INTERRUPTED
-    print(f"{program}: {message}", file=sys.stderr)
+    print(f"{program}: {message}", file=sys.stderr, flush=True)
+    if status == INTERRUPTED and has_background_work():
+        os._exit(status)  # the command has cleaned up, and a compilation is not worth waiting for
     return status

@@ -5,7 +5,8 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
+
+from flowcore.kernels import compiled
 
 
 class Sets(NamedTuple):
@@ -36,7 +37,7 @@ def sets_from_pairs(owners: Sequence[int] | np.ndarray, items: Sequence[int] | n
     return Sets(np.searchsorted(pairs >> 32, np.arange(count + 1)).astype(np.int64), pairs.astype(np.int32))
 
 
-@njit(cache=True)
+@compiled
 def sets_from_table(table: np.ndarray) -> Sets:
     starts = np.zeros(len(table) + 1, np.int64)
     items = np.empty(np.count_nonzero(table) + 1, np.int32)
@@ -49,7 +50,7 @@ def sets_from_table(table: np.ndarray) -> Sets:
     return Sets(starts, items[:filled])
 
 
-@njit(cache=True)
+@compiled
 def transposed(sets: Sets, universe: int) -> Sets:
     """For each item, the sorted numbers of the sets that hold it."""
     starts = np.zeros(universe + 2, np.int64)
@@ -66,7 +67,7 @@ def transposed(sets: Sets, universe: int) -> Sets:
     return Sets(starts[:-1], owners)
 
 
-@njit(cache=True)
+@compiled
 def taken(sets: Sets, chosen: np.ndarray) -> Sets:
     """The chosen sets, in that order."""
     starts = np.zeros(len(chosen) + 1, np.int64)

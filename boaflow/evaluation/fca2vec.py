@@ -4,12 +4,12 @@ It is trained anew for every context, with a full softmax and plain SGD whose ra
 """
 
 import numpy as np
-from numba import njit
 
 from boaflow.contexts.context import Context
 from boaflow.contexts.sets import Sets, taken
 from boaflow.lattice.exact import concept_batches, count_concepts
 from flowcore.errors import UserError
+from flowcore.kernels import compiled
 
 DIMENSIONS = 3
 ARCHITECTURES = ("skip-gram", "CBoW")
@@ -32,7 +32,7 @@ def sentences(context: Context, of_objects: bool) -> Sets:
     return kept
 
 
-@njit(cache=True)
+@compiled
 def _examples(starts: np.ndarray, skip_gram: bool) -> np.ndarray:
     """Rows of a sentence, its member to predict, and the member to predict it from."""
     rows = [
@@ -45,7 +45,7 @@ def _examples(starts: np.ndarray, skip_gram: bool) -> np.ndarray:
     return np.array(rows).reshape(-1, 3) if rows else np.empty((0, 3), np.int64)
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@compiled(fastmath={"reassoc", "contract"}, error_model="numpy")
 def learn(vectors: np.ndarray, outputs: np.ndarray, sources: np.ndarray, target: int, rate: float) -> None:
     """One step on the cross-entropy of `target`, given the mean vector of `sources`."""
     hidden = np.zeros(DIMENSIONS)
@@ -68,7 +68,7 @@ def learn(vectors: np.ndarray, outputs: np.ndarray, sources: np.ndarray, target:
             vectors[source, k] -= rate * slope / len(sources)
 
 
-@njit(cache=True)
+@compiled
 def _epoch(vectors: np.ndarray, outputs: np.ndarray, text: Sets, examples: np.ndarray, rates: np.ndarray) -> None:
     for k in range(len(examples)):
         sentence, target, source = examples[k]

@@ -164,9 +164,9 @@ def _advance(s: _Search, effort: int) -> int:
 
 def _new_search(context: Context) -> _Search:
     height, width = context.shape
-    depths, words = min(height, width) + 3, words_for.py_func(width)
+    depths, words = min(height, width) + 3, words_for(width)
     objects = transposed(context.rows, width)
-    columns = np.zeros((width, words_for.py_func(height)), np.uint64)
+    columns = np.zeros((width, words_for(height)), np.uint64)
     masks = ONE << (objects.items & 63).astype(np.uint64)
     np.bitwise_or.at(columns, (np.repeat(np.arange(width), objects.sizes), objects.items >> 6), masks)
     extents = np.zeros((depths, columns.shape[1]), np.uint64)

@@ -3,21 +3,21 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from boaflow.contexts.context import Context
 from boaflow.contexts.sets import Sets, taken, transposed
+from flowcore.kernels import compiled, inlined
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
-@njit(inline="always")
+@inlined
 def mixed(code: np.uint64, value: int) -> np.uint64:
     """One step of a hash."""
     return (code ^ code >> np.uint64(29) ^ np.uint64(value)) * _MIX
 
 
-@njit(inline="always")
+@inlined
 def _are_equal(sets: Sets, first: int, second: int) -> bool:
     size = sets.starts[first + 1] - sets.starts[first]
     if size != sets.starts[second + 1] - sets.starts[second]:
@@ -28,7 +28,7 @@ def _are_equal(sets: Sets, first: int, second: int) -> bool:
     return differences == 0
 
 
-@njit(cache=True)
+@compiled
 def _classes(sets: Sets, merge: bool) -> tuple[np.ndarray, np.ndarray]:
     """Each set's class of equal sets, and the first member of each class."""
     count = len(sets.starts) - 1
@@ -50,7 +50,7 @@ def _classes(sets: Sets, merge: bool) -> tuple[np.ndarray, np.ndarray]:
     return class_of, firsts[:classes]
 
 
-@njit(cache=True)
+@compiled
 def _rarest_first(columns: Sets, class_of: np.ndarray, height: int) -> Sets:
     """The rows, once the columns are sorted by support. `class_of` is renumbered to match."""
     width = len(columns.starts) - 1
@@ -66,7 +66,7 @@ def _rarest_first(columns: Sets, class_of: np.ndarray, height: int) -> Sets:
     return transposed(taken(columns, order), height)
 
 
-@njit(cache=True)
+@compiled
 def _clarify(starts: np.ndarray, items: np.ndarray, width: int, merge_rows: bool, may_flip: bool) -> tuple:
     row_class, kept_rows = _classes(Sets(starts, items), merge_rows)
     columns = transposed(taken(Sets(starts, items), kept_rows), width)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from boaflow.contexts.context import Context, as_context
 from boaflow.contexts.sets import all_of
@@ -12,6 +11,7 @@ from boaflow.lattice.clarify import Clarified, clarify
 from boaflow.lattice.estimate import check_feasible, too_many
 from boaflow.lattice.walk.walker import Concepts, Walker
 from flowcore.errors import UserError
+from flowcore.kernels import compiled
 
 MOST_CONCEPTS, MOST_LISTED = 1e11, 1e8
 MOST_PAIRED_ATTRIBUTES = 20_000
@@ -87,7 +87,7 @@ def clarify_for_pairs(context: Context, min_support: int = 0) -> Clarified:
     return clarify(context, min_support, may_flip=False)
 
 
-@njit(cache=True)
+@compiled
 def similarity(pairs: np.ndarray, class_of: np.ndarray) -> np.ndarray:
     """Co-intent similarity of the attributes, from a walk's counts for their classes."""
     matrix = np.empty((len(class_of), len(class_of)))

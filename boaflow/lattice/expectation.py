@@ -3,22 +3,23 @@
 import math
 
 import numpy as np
-from numba import njit
+
+from flowcore.kernels import compiled, inlined
 
 _NEGLIGIBLE = -40
 
 
-@njit(inline="always")
+@inlined
 def _log_choose(n: int, k: int) -> float:
     return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
 
 
-@njit(inline="always")
+@inlined
 def _log_none_extends(lines: int, length: int, density: float) -> float:
     return lines * np.log1p(-(density**length)) if lines else 0.0
 
 
-@njit(cache=True)
+@compiled
 def log_expected_concepts(objects: int, attributes: int, density: float) -> float:
     """The logarithm of the sum, over all rectangles, of the chance that one is full and cannot be widened."""
     total = -np.inf

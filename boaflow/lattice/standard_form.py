@@ -3,17 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from boaflow.contexts.context import Context
 from boaflow.contexts.sets import Sets, transposed
 from boaflow.lattice.clarify import clarify, mixed
+from flowcore.kernels import compiled
 
 _ROUNDS = 3
 _COLOUR_BITS = 40
 
 
-@njit(cache=True)
+@compiled
 def _recoloured(lines: Sets, crossing: np.ndarray) -> np.ndarray:
     """Weisfeiler and Leman's step: a line's size, and below it a hash of the colours that it crosses."""
     colours = np.empty(len(lines.starts) - 1, np.int64)
@@ -25,7 +25,7 @@ def _recoloured(lines: Sets, crossing: np.ndarray) -> np.ndarray:
     return colours
 
 
-@njit(cache=True)
+@compiled
 def _ordered(starts: np.ndarray, items: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     rows = Sets(starts, items)
     columns, column_colours = transposed(rows, width), np.zeros(width, np.int64)

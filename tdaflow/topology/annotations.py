@@ -8,10 +8,9 @@ active when that set is not empty. Invariant, after each edge: round every trian
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from flowcore.bits import ONE, ZERO, flip_bit, has_bit, lowest_bit, words_for
-from flowcore.kernels import kernel, step
+from flowcore.kernels import compiled, kernel, step
 from tdaflow.topology.edges import endpoints
 
 NEVER = -1
@@ -61,14 +60,14 @@ def _push(stack: np.ndarray, item: int) -> None:
     stack[stack[0]] = item
 
 
-@njit(cache=True)
+@compiled
 def _stack_of(first: int, stop: int) -> np.ndarray:
     stack = np.arange(stop, first - 1, -1).astype(np.int32)
     stack[0] = stop - first
     return stack
 
 
-@njit(cache=True)
+@compiled
 def _no_cocycles(points: int, edges: int, classes: int, rows: int) -> _Cocycles:
     return _Cocycles(
         np.zeros((points, words_for(points)), np.uint64),
@@ -252,7 +251,7 @@ def _add_edges(c: _Cocycles, g: _Graph, edges: np.ndarray, pairs: Pairs) -> tupl
     return merged, born
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _pair_edges(edges: np.ndarray, points: int, classes: int, rows: int) -> tuple[bool, tuple]:
     words = words_for(points)
     graph = _Graph(np.zeros((points, words), np.uint64), np.arange(points), np.empty(words, np.uint64))

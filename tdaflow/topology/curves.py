@@ -1,9 +1,8 @@
 """Persistence landscapes (Bubenik, JMLR 2015), Betti curves and persistent entropy."""
 
 import numpy as np
-from numba import njit
 
-from flowcore.kernels import kernel, step
+from flowcore.kernels import compiled, kernel, step
 from tdaflow.topology.bars import Bars, Window
 
 LAYERS = 5
@@ -61,7 +60,7 @@ def betti_curves(bars: Bars, window: Window, resolution: int) -> np.ndarray:
     return steps[:, :-1].cumsum(axis=1)
 
 
-@njit(cache=True)
+@compiled
 def _entropies(owners: np.ndarray, lengths: np.ndarray, logs: np.ndarray, diagrams: int) -> np.ndarray:
     totals, weighted = np.zeros((diagrams, 1)), np.zeros((diagrams, 1))
     for bar, owner in enumerate(owners):

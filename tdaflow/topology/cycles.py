@@ -4,10 +4,10 @@ import heapq
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
 from flowcore.errors import UserError
+from flowcore.kernels import compiled
 from tdaflow.topology.annotations import pair_edges
 from tdaflow.topology.distances import as_matrix, filtration_values, in_metric
 from tdaflow.topology.edges import endpoints, sorted_edges
@@ -23,7 +23,7 @@ class Loop:
     points: list[int]
 
 
-@njit(cache=True)
+@compiled
 def _incident_edges(edges: np.ndarray, points: int) -> tuple[np.ndarray, np.ndarray]:
     """Each point's edges, earliest first: point p has `positions[starts[p]:starts[p + 1]]`."""
     starts = np.zeros(points + 1, np.int64)
@@ -40,7 +40,7 @@ def _incident_edges(edges: np.ndarray, points: int) -> tuple[np.ndarray, np.ndar
     return starts, positions
 
 
-@njit(cache=True)
+@compiled
 def _birth_cycle(
     edges: np.ndarray, weights: np.ndarray, starts: np.ndarray, positions: np.ndarray, birth: int
 ) -> np.ndarray:

@@ -7,10 +7,10 @@ filtration: it is computed on chords, and only the bars' endpoints are mapped.
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
 from flowcore.errors import UserError, choices, first_line, shown
+from flowcore.kernels import compiled
 
 FROM_CHORD: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "angular": lambda chord: 2 * np.arcsin(np.minimum(chord / 2, 1)) / np.pi,
@@ -38,7 +38,7 @@ def as_matrix(X: ArrayLike) -> np.ndarray:
     return matrix
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(nogil=True, fastmath=True)
 def _distances_from_products(points: np.ndarray, products: np.ndarray) -> np.ndarray:
     n = len(points)
     squares = np.diag(products).copy()
@@ -77,7 +77,7 @@ def _between_points(cloud: np.ndarray, on_sphere: bool) -> np.ndarray:
     return _distances_from_products(points, points @ points.T)
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _is_exactly_a_distance_matrix(matrix: np.ndarray) -> bool:
     n = len(matrix)
     faults = 0

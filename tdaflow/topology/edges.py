@@ -1,9 +1,8 @@
 """The edges of a Rips filtration, as integers that sort by length and hold their endpoints."""
 
 import numpy as np
-from numba import njit
 
-from flowcore.kernels import step
+from flowcore.kernels import compiled, step
 
 MOST_POINTS = 1 << 16
 _MAGNITUDE = np.uint32(0x7FFFFFFF)  # drops the sign of -0.0
@@ -20,7 +19,7 @@ def length(edge: np.uint64) -> np.float32:
     return np.uint32(edge >> np.uint64(32)).view(np.float32)
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _enclosing_radius(lengths: np.ndarray) -> np.uint32:
     """Past this length the complex is a cone, so nothing more is born or dies."""
     radius = _LARGEST_FINITE
@@ -32,7 +31,7 @@ def _enclosing_radius(lengths: np.ndarray) -> np.uint32:
     return radius
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _pack_edges(lengths: np.ndarray) -> np.ndarray:
     n = len(lengths)
     radius = _enclosing_radius(lengths)

@@ -3,15 +3,15 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from flowcore.kernels import compiled, inlined
 from tdaflow.topology.bars import Bars, Window
 
 # A Gaussian's mass beyond this many standard deviations is lost in double precision.
 _REACH = 8.5
 
 
-@njit(inline="always")
+@inlined
 def _pixel_masses(centre: float, pixel: float, sigma: float, masses: np.ndarray) -> tuple[int, int]:
     """Fill in a Gaussian's mass in each pixel of an axis that starts at 0; return the pixels that it reaches."""
     first = int(min(max((centre - _REACH * sigma) / pixel, 0.0), len(masses)))
@@ -24,7 +24,7 @@ def _pixel_masses(centre: float, pixel: float, sigma: float, masses: np.ndarray)
     return first, stop
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _paint(
     images: np.ndarray, owners: np.ndarray, births: np.ndarray, persistences: np.ndarray, pixel: float, sigma: float
 ) -> None:

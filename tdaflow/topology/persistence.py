@@ -1,10 +1,10 @@
 """Persistence diagrams of the Vietoris-Rips filtration."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
 from flowcore.errors import UserError
+from flowcore.kernels import compiled
 from tdaflow.topology.annotations import NEVER, pair_edges
 from tdaflow.topology.distances import as_matrix, filtration_values, in_metric
 from tdaflow.topology.edges import MOST_POINTS, length, sorted_edges
@@ -28,7 +28,7 @@ def check_size(
         )
 
 
-@njit(cache=True)
+@compiled
 def bar_lengths(edges: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """The filtration values at which the edges in these positions enter."""
     values = np.empty(len(positions))
@@ -37,7 +37,7 @@ def bar_lengths(edges: np.ndarray, positions: np.ndarray) -> np.ndarray:
     return values
 
 
-@njit(cache=True)
+@compiled
 def _bars(edges: np.ndarray, points: int, merges: np.ndarray, births: np.ndarray, deaths: np.ndarray) -> np.ndarray:
     """One bar per point, then one per loop, in ripser's order."""
     bars = np.zeros((points + len(births), 2))

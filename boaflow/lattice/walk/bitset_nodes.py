@@ -11,10 +11,10 @@ import numpy as np
 from boaflow.lattice.walk.packing import packed, packing_for
 from boaflow.lattice.walk.state import ALIVE, BUILT, COUNTS, NO_ROOM, NOT_CANONICAL, SUPPORT, Walk
 from flowcore.bits import FULL, ONE, ZERO, lowest_bit, popcount, words_for
-from flowcore.kernels import kernel, step, view
+from flowcore.kernels import inlined, kernel, step
 
 
-@view
+@inlined
 def _word(w: Walk, at: int, columns: int, k: int) -> np.ndarray:
     """Word `k` of every column."""
     return w.bits[at + k * columns : at + (k + 1) * columns]

@@ -6,13 +6,13 @@ import numpy as np
 
 from boaflow.lattice.walk.state import ALIVE, BUILT, NO_ROOM, NOT_CANONICAL, ORDER, SMALL, SUPPORT, TALLY, Walk
 from flowcore.bits import ZERO, bit, words_for
-from flowcore.kernels import kernel, step, view
+from flowcore.kernels import inlined, kernel, step
 
 # Bitsets beat lists when at least one cell in this many is a cross.
 _SPARSEST_BITSETS = 64
 
 
-@view
+@inlined
 def _row(w: Walk, row: int) -> np.ndarray:
     return w.row_items[w.row_starts[row] : w.row_starts[row + 1]]
 

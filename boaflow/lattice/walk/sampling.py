@@ -7,12 +7,11 @@ One of them, drawn in proportion to weight, is visited and carries the weight of
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from boaflow.lattice.walk.state import NO_ROOM, Walk
 from boaflow.lattice.walk.steps import visit
 from boaflow.lattice.walk.tallies import credit_pairs
-from flowcore.kernels import kernel
+from flowcore.kernels import compiled, kernel
 
 _SIBLING_BANDS, _ROW_BANDS = 512.0, 4.0  # per factor of e
 
@@ -28,7 +27,7 @@ class Sample(NamedTuple):
     """The effort of the nodes that each stands for."""
 
 
-@njit(cache=True)
+@compiled
 def _bands(most: int, per_factor: float) -> np.ndarray:
     """For each number up to `most`, its band: its own at first, and then ever wider ones."""
     bands = np.empty(most + 1, np.int32)
@@ -45,7 +44,7 @@ def _visit(w: Walk, depth: int, column: int, weight: float) -> int:
     return found
 
 
-@njit(cache=True)
+@compiled
 def _go_to(w: Walk, target: int, parents: list[int], columns: list[int], built: list[int]) -> None:
     """Rebuild the path to a visited node, from where it leaves `built`, the path that stands."""
     path = [target]
@@ -62,7 +61,7 @@ def _go_to(w: Walk, target: int, parents: list[int], columns: list[int], built: 
         built.append(node)
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def sample_tree(w: Walk, random: np.random.Generator, enough: float) -> Sample:
     """One sample. It is cut short past `enough` concepts, and is not complete if the arenas must grow."""
     sibling_band, row_band = _bands(len(w.intent), _SIBLING_BANDS), _bands(w.nodes[0].rows, _ROW_BANDS)

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from flowcore.kernels import compiled
 
 SMALL = 15
 """The most rows of a node whose subtree is closed at once."""
@@ -51,7 +52,7 @@ TALLY, SUPPORT, ALIVE, ORDER, COUNTS = range(5)
 _FIRST_BITS, _FIRST_LISTED = 1 << 11, 1 << 9
 
 
-@njit(cache=True)
+@compiled
 def new_walk(
     row_starts: np.ndarray,
     row_items: np.ndarray,

@@ -4,13 +4,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from boaflow.contexts.sets import Sets, taken, transposed
 from boaflow.lattice.clarify import Clarified
 from boaflow.lattice.walk.state import NO_ROOM, Walk, new_walk
 from boaflow.lattice.walk.steps import FINISHED, LIST_FULL, advance
 from flowcore.bits import ONE, bit, lowest_bit, popcount
+from flowcore.kernels import compiled
 
 SLICE = 50_000_000
 _BATCH_CONCEPTS = 1 << 13
@@ -46,7 +46,7 @@ def with_more_room(walk: Walk) -> Walk:
     return walk._replace(bits=_doubled(walk.bits), ints=_doubled(walk.ints))
 
 
-@njit(cache=True)
+@compiled
 def _few_members(ends: np.ndarray, classes: np.ndarray, class_count: int, class_of: np.ndarray) -> tuple:
     """When a set of members fits in one word, reading its bits sorts it. Short loops are avoided: they mispredict."""
     words = np.zeros(class_count, np.uint64)
@@ -66,7 +66,7 @@ def _few_members(ends: np.ndarray, classes: np.ndarray, class_count: int, class_
     return starts, items[: starts[-1]].copy()
 
 
-@njit(cache=True)
+@compiled
 def _members(
     ends: np.ndarray, classes: np.ndarray, class_count: int, class_of: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

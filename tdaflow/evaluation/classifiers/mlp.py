@@ -6,14 +6,15 @@ The networks share no weights, only their matrix products. Shorter runs are read
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numba import njit
+
+from flowcore.kernels import compiled
 
 _BATCH, _LEARNING_RATE = 200, 1e-3
 _BETA1, _BETA2, _EPSILON = np.float32(0.9), np.float32(0.999), np.float32(1e-8)
 _ZERO, _ONE = np.float32(0), np.float32(1)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(nogil=True, fastmath=True, error_model="numpy")
 def _adam(
     values: np.ndarray, gradient: np.ndarray, mean: np.ndarray, square: np.ndarray, decay: np.float32, rate: np.float32
 ) -> None:
@@ -24,7 +25,7 @@ def _adam(
         values[k] -= rate * mean[k] / (np.sqrt(square[k]) + _EPSILON)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(nogil=True, fastmath=True)
 def _activate(hidden: np.ndarray, hidden_bias: np.ndarray, output: np.ndarray, output_bias: np.ndarray) -> np.ndarray:
     """Turn `hidden`, of shape (rows, targets, units), into activations in place, and return the margins."""
     rows, targets, units = hidden.shape
@@ -40,7 +41,7 @@ def _activate(hidden: np.ndarray, hidden_bias: np.ndarray, output: np.ndarray, o
     return margins
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(nogil=True, fastmath=True)
 def _propagate(hidden: np.ndarray, errors: np.ndarray, output: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Turn activations into their errors in place, and return the gradients of the hidden bias and the output."""
     rows, targets, units = hidden.shape

@@ -6,20 +6,21 @@ The solver is SMO with the second-order choice of Fan, Chen and Lin (JMLR 2005).
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
+
+from flowcore.kernels import compiled, inlined
 
 MOST_DOCUMENTS, LANDMARKS = 10_000, 1000
 _TOLERANCE = 1e-3  # libsvm's
 _FAR = np.float32(1e15)
 
 
-@njit(inline="always")
+@inlined
 def _ranked(value: np.float32, index: int) -> np.int64:
     """An integer that sorts as a value that is not negative does, so that an argmax vectorises."""
     return np.int64(np.float32(value).view(np.int32)) << 32 | index
 
 
-@njit(inline="always")
+@inlined
 def _steepest_rise(residual: np.ndarray, no_rise: np.ndarray, floor: float) -> np.int64:
     best = np.int64(0)
     for t in range(len(residual)):
@@ -27,7 +28,7 @@ def _steepest_rise(residual: np.ndarray, no_rise: np.ndarray, floor: float) -> n
     return best & 0xFFFFFFFF
 
 
-@njit(inline="always")
+@inlined
 def _best_partner(
     residual: np.ndarray, no_fall: np.ndarray, similarity: np.ndarray, top: float
 ) -> tuple[np.int64, np.float32]:
@@ -41,7 +42,7 @@ def _best_partner(
     return best & 0xFFFFFFFF, np.int32(widest).view(np.float32)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(nogil=True, error_model="numpy")
 def _solve(kernel: np.ndarray, signs: np.ndarray, cost: float, weights: np.ndarray, residual: np.ndarray) -> float:
     """Improve the signed dual `weights` in place and return the intercept.
 
