@@ -153,6 +153,9 @@ def _sweep(folder: Location) -> None:
     names = folder.files() + [f"{SHARDS}/{name}" for name in (folder / SHARDS).files(recursive=True)]
     for name in filter(_LEFTOVER.search, names):
         (folder / name).delete()
+    if folder.is_local:
+        with suppress(OSError):
+            Path(folder.path, SHARDS).rmdir()  # only if it is empty
 
 
 def _undo(run: RunFolder, earlier: Record | None, new_folders: list[Path]) -> None:

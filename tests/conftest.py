@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 
@@ -19,6 +20,10 @@ os.environ.pop("RAY_ADDRESS", None)
 os.environ.pop("RAY_API_SERVER_ADDRESS", None)
 # Nor do they let an S3 client ask a metadata address who it is.
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+# A shell can start us with SIGINT ignored, and children would inherit that. A handler is reset in them.
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 SEA = "whale coral tide harbour sailor reef anchor current dolphin island storm lighthouse"
 LAW = "judge statute verdict appeal witness contract jury lawyer trial evidence court ruling"

@@ -9,7 +9,10 @@ import pytest
 
 import boaflow
 from boaflow.cli import main
+from boaflow.pipeline import generation
+from boaflow.pipeline.training_data import read_splits
 from boaflow.settings import GenerateSettings
+from flowcore.location import Location
 
 pytestmark = pytest.mark.usefixtures("private_ray")
 
@@ -77,3 +80,21 @@ def test_large_lattices_lose_their_intents_and_then_say_that_they_are_estimated(
     assert contexts["concepts"][1] == boaflow.count_concepts(middle)
     np.testing.assert_allclose(contexts["co_intent"][1], boaflow.co_intent(middle).ravel(), rtol=1e-6)
     assert "The labels of 1 are estimated" in repr(made)
+
+
+def test_a_large_set_is_a_folder_of_parts_with_the_same_rows(tmp_path, monkeypatch):
+    options = {"train": 1200, "test": 0, "size": "6x6"}
+    whole = pd.read_parquet(f"{boaflow.generate(tmp_path, **options).out}/contexts.parquet")
+    monkeypatch.setattr(generation, "_BYTES_PER_PART", 1)
+    boaflow.generate(tmp_path, **options)
+    assert len(list((tmp_path / "contexts.parquet").iterdir())) == 4
+    in_parts = pd.read_parquet(tmp_path / "contexts.parquet")
+    pd.testing.assert_frame_equal(*(table.drop(columns="intents") for table in (in_parts, whole)))
+    assert len(read_splits([Location.of(tmp_path)])[0][0].tables) == 1080
+
+
+def test_a_job_of_wide_contexts_holds_few_of_their_matrices_at_once():
+    settings = GenerateSettings(out="", size="5x2000")
+    job = generation._jobs(settings).values[0]
+    assert (job.stop - job.start) * 4 * 2000**2 < 2**30
+    assert next(generation._make(settings, job)).nbytes < 2**26

@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,13 +10,14 @@ import torch
 from scipy import stats
 
 import boaflow
+from boaflow.models.storage import find_model
 from boaflow.training.batches import Batch, epoch_batches
 from boaflow.training.objectives.paper import PaperObjective, augmented
 from boaflow.training.schedule import Schedule
 from boaflow.training.trainer import Trainer
 from flowcore.errors import UserError
 from flowcore.location import Location
-from flowcore.team import train_together
+from flowcore.worker_group import run_worker_group
 
 
 def labelled(count, objects, attributes):
@@ -103,35 +105,79 @@ def test_two_workers_give_one_workers_gradients_and_talk_on_loopback_only(tmp_pa
                 trainer.find_gradient(trainer.objective.varied(batch, np.random.default_rng(0), 5), time=5)
                 yield from trainer.gradient.tolist()
 
-    def work(member):
+    def work(worker):
         np.save(
-            tmp_path / f"{member.rank}.npy", list(gradients(member.device, member.rank, member.workers, member.add_up))
+            tmp_path / f"{worker.rank}.npy", list(gradients(worker.device, worker.rank, worker.workers, worker.add_up))
         )
-        (tmp_path / f"{member.rank}.json").write_text(
+        (tmp_path / f"{worker.rank}.json").write_text(
             json.dumps([one.laddr.ip for one in psutil.Process().net_connections()])
         )
 
-    train_together(work, 2, False, Location.of(tmp_path / "scratch"), lambda: None)
+    run_worker_group(work, 2, False, Location.of(tmp_path / "scratch"), lambda: None)
     for rank in range(2):
         np.testing.assert_allclose(np.load(tmp_path / f"{rank}.npy"), list(gradients()), rtol=1e-3, atol=1e-6)
         assert set(json.loads((tmp_path / f"{rank}.json").read_text())) <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
 
 
-@pytest.mark.usefixtures("private_ray")
-def test_an_interrupted_run_leaves_a_usable_model_and_resumes_to_the_same_weights(tmp_path, monkeypatch):
-    data = boaflow.generate(tmp_path / "data", train=300, test=0, size=["8x8", "10x6"]).out
-    options = {"data": data, "epochs": 25, "workers": 1}
-    straight = boaflow.train(tmp_path / "straight", **options)
-    assert straight.tables["losses"]["dev_reconstruction"].iloc[-1] < 0.3
-
+def interrupted_after_an_epoch(out, **options):
     def interrupt(bar, steps):
         if steps:
             raise KeyboardInterrupt
 
-    with monkeypatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch:
         patch.setattr("tqdm.tqdm.update", interrupt)
         with pytest.raises(KeyboardInterrupt):
-            boaflow.train(tmp_path / "stopped", **options)
+            boaflow.train(out, **options)
+
+
+@pytest.fixture(scope="module")
+def options(private_ray, tmp_path_factory):
+    data = boaflow.generate(tmp_path_factory.mktemp("data"), train=300, test=0, size=["8x8", "10x6"]).out
+    return {"data": data, "epochs": 25, "workers": 1}
+
+
+@pytest.fixture(scope="module")
+def straight(options, tmp_path_factory):
+    return boaflow.train(tmp_path_factory.mktemp("straight"), **options)
+
+
+def results_in(folder):
+    return {name: Path(folder, name).read_bytes() for name in ("model.safetensors", "model.json", "losses.parquet")}
+
+
+@pytest.mark.slow
+def test_a_finished_model_outlasts_an_interrupted_training(straight, options, tmp_path):
+    shutil.copytree(straight.out, out := tmp_path / "out")
+    interrupted_after_an_epoch(out, **options | {"seed": 1, "epochs": 500})
+    assert results_in(out) == results_in(straight.out)
+    assert boaflow.load_model(out).settings["epochs_done"] == 50
+    assert "from before its latest run" in find_model(out).name
+
+
+def test_a_finished_model_outlasts_a_training_that_diverges(straight, options, tmp_path):
+    shutil.copytree(straight.out, out := tmp_path / "out")
+    with pytest.raises(UserError, match=r"diverged in epoch \d+.*lower --learning-rate"):
+        boaflow.train(out, **options, learning_rate=3e3)
+    assert results_in(out) == results_in(straight.out)
+    assert (out / "run.json").read_text() == Path(straight.out, "run.json").read_text()
+
+
+def test_data_whose_latest_run_was_interrupted_is_refused(options, tmp_path, monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    shutil.copytree(options["data"], data := tmp_path / "data")
+    monkeypatch.setattr("boaflow.pipeline.generation.generation_page", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        boaflow.generate(data, train=5, test=0)
+    assert len(pd.read_parquet(data / "contexts.parquet")) == 300
+    with pytest.raises(UserError, match="latest run has not finished; repeat that `boaflow generate`"):
+        boaflow.train(tmp_path / "model", data=data)
+
+
+def test_an_interrupted_run_leaves_a_usable_model_and_resumes_to_the_same_weights(straight, options, tmp_path):
+    assert straight.tables["losses"]["dev_reconstruction"].iloc[-1] < 0.3
+    interrupted_after_an_epoch(tmp_path / "stopped", **options)
     assert 0 < boaflow.load_model(tmp_path / "stopped").settings["epochs_done"] < 50
     resumed = boaflow.train(tmp_path / "stopped", **options)
     assert 0 < json.loads(Path(resumed.out, "run.json").read_text())["computed"]["epochs"] < 50

@@ -87,7 +87,7 @@ def assert_same_results(record):
     def check(folder, expected):
         assert record(folder)["status"] == "finished"
         assert record(folder)["files"] == record(expected)["files"]
-        assert not [file for pattern in ("*.unfinished", ".*.running") for file in folder.rglob(pattern)]
+        assert not [file for pattern in ("*.unfinished", ".*.running", "scratch") for file in folder.rglob(pattern)]
         for file in expected.glob("*.parquet"):
             tables = (
                 pd.read_parquet(one / file.name).drop(columns="seconds", errors="ignore") for one in (folder, expected)

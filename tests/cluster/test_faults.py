@@ -16,9 +16,9 @@ from tdaflow.encoders.base import Encoder
 
 slow = pytest.mark.slow
 STAGES = {
-    "generate": ["shards/contexts-*/*.parquet", ".*.running", "contexts.parquet.*"],
-    "study": [f"shards/{stage}-*/*.parquet" for stage in ("clouds", "shapes", "words", "scores")]
-    + ["documents.parquet"],
+    "generate": ["shards/contexts-*/*.parquet", ".*.running", "shards/scratch/*/*/*.parquet*"],
+    "study": [f"shards/{stage}-*/*.parquet" for stage in ("clouds", "diagrams", "tfidf", "scores")]
+    + ["shards/scratch/*/drafts/predictor.safetensors"],
     "train": ["model.json"],
     "ablate": ["shards/*/*.parquet"],
 }
@@ -130,7 +130,9 @@ def test_a_finished_run_starts_no_ray_and_ten_new_documents_embed_ten(launch, co
 
 
 @slow
-def test_a_document_that_raises_and_one_that_kills_its_worker_are_skipped(make_essays, tmp_path, monkeypatch, record):
+def test_a_document_that_raises_and_one_that_kills_its_worker_are_skipped_and_tried_again(
+    make_essays, tmp_path, monkeypatch, record
+):
     minilm = find_encoder("minilm")
 
     class Fragile(Encoder):
@@ -138,6 +140,8 @@ def test_a_document_that_raises_and_one_that_kills_its_worker_are_skipped(make_e
             self.real = minilm.load("cpu")
 
         def _encode_distinct(self, sentences):
+            if (tmp_path / "mended").exists():
+                return self.real.encode_and_flag(sentences)
             if "Kill." in sentences:
                 os.kill(os.getpid(), signal.SIGKILL)
             if "Raise." in sentences:
@@ -166,5 +170,6 @@ def test_a_document_that_raises_and_one_that_kills_its_worker_are_skipped(make_e
     }
     assert "28 were used and 2 skipped" in hit.summary
     pd.testing.assert_frame_equal(*(pd.read_parquet(f"{one.out}/diagrams.parquet") for one in (clean, hit)), atol=1e-6)
-    assert tdaflow.features(tmp_path / "all.csv", hit.out, encoder="fragile").summary == hit.summary
-    assert "start Ray" not in record(hit.out)["seconds"]
+    (tmp_path / "mended").touch()
+    assert "30 were used and 0 skipped" in tdaflow.features(tmp_path / "all.csv", hit.out, encoder="fragile").summary
+    assert record(hit.out)["computed"] == {"embedded": 2}

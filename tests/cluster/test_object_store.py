@@ -10,7 +10,7 @@ from pyarrow import fs
 from flowcore import locks
 from flowcore.errors import UserError
 from flowcore.location import Location
-from flowcore.ray_session import environment
+from flowcore.overrides import environment
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -58,7 +58,7 @@ def test_a_study_reads_and_writes_there_from_two_nodes_and_resumes_after_a_kill(
     Location.of("s3://bucket/essays.csv").write_bytes(corpus.read_bytes())
     command = [*words[:2], "s3://bucket/essays.csv", *words[3:], "--out", "s3://bucket/study"]
     run, shards = launch(*command, cluster=cluster), Location.of("s3://bucket/study/shards")
-    run.until(lambda: any(name.startswith("shapes") for name in shards.files(recursive=True)))
+    run.until(lambda: any(name.startswith("diagrams") for name in shards.files(recursive=True)))
     assert "another run" in launch(*command, cluster=cluster).ends_with(2)
     run.process.kill()
     run.ends_with(-signal.SIGKILL)

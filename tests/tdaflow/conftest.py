@@ -2,6 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from flowcore.run_folder import open_run
+from tdaflow.pipeline import reading
+from tdaflow.pipeline.task import TaskColumns
+from tdaflow.settings import StudySettings
+
 
 @pytest.fixture(scope="session")
 def rings():
@@ -22,3 +27,20 @@ def rings():
 @pytest.fixture(scope="session")
 def essays(make_essays):
     return make_essays(40)
+
+
+@pytest.fixture
+def read_documents(tmp_path_factory):
+    """The first stage alone. With `with_task`, it also returns the labels and the folds."""
+    with open_run(tmp_path_factory.mktemp("read"), "test", StudySettings(corpus="", out=""), []) as run:
+
+        def read(corpus, with_task=False, **options):
+            settings = StudySettings.load(corpus=corpus, out="unused", **options)
+            files = reading.find_corpus(run, corpus, settings, settings.ratings_per)
+            if not with_task:
+                return reading.read_documents(run, files, settings, {})
+            columns = TaskColumns.of(files, settings)
+            described = columns.skip_unlabelled(reading.read_documents(run, files, settings, columns.wanted))
+            return described, columns.task(described, settings.folds, settings.seed)
+
+        yield read

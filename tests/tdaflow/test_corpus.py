@@ -7,12 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flowcore.errors import UserError
-from tdaflow.corpus.documents import Document
+from flowcore.run_folder import open_run
+from flowcore.settings import Settings
 from tdaflow.corpus.labels import read_label
-from tdaflow.corpus.reading import read_corpus
+from tdaflow.corpus.reading import open_corpus
 from tdaflow.corpus.ted import RATINGS
-from tdaflow.pipeline.inputs import plan_task, read_documents
-from tdaflow.settings import StudySettings
 
 TABLE = pd.DataFrame({"id": ["007", "NA"], "text": ['Ça, "va"; oui.\nBien.', "x" * 200_000], "label": ["a", "b"]})
 CSV = TABLE.to_csv(index=False)
@@ -30,16 +29,25 @@ SAVED = {
 }
 
 
+def records_of(path):
+    corpus = open_corpus(path)
+    return [record for part in corpus.parts for record in part.records(dict.fromkeys(corpus.columns))]
+
+
+def reasons_of(described):
+    return described.documents.table()["reason"].to_pylist()
+
+
 @pytest.mark.parametrize("name", SAVED)
 def test_a_table_reads_the_same_however_it_was_saved(tmp_path, name):
     (tmp_path / name).write_bytes(SAVED[name])
-    records = read_corpus(tmp_path / name).records
+    records = records_of(tmp_path / name)
     assert [[record.id, record.text, record.fields["label"]] for record in records] == TABLE.to_numpy().tolist()
 
 
 def test_plain_tsv_may_open_a_text_with_a_quotation(tmp_path):
     (tmp_path / "a.tsv").write_text('id\ttext\n1\t"Hi," he said.\n')
-    assert read_corpus(tmp_path / "a.tsv").records[0].text == '"Hi," he said.'
+    assert records_of(tmp_path / "a.tsv")[0].text == '"Hi," he said.'
 
 
 @pytest.mark.parametrize(
@@ -59,24 +67,24 @@ def test_plain_tsv_may_open_a_text_with_a_quotation(tmp_path):
         ("a.xlsx", b"", "unknown kind of table"),
     ],
 )
-def test_a_bad_table_is_named_with_its_cause(tmp_path, name, content, message):
+def test_a_bad_table_is_named_with_its_cause(tmp_path, read_documents, name, content, message):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(UserError, match=f"{name}.*{message}"):
-        read_corpus(tmp_path / name)
+        read_documents(tmp_path / name)
 
 
 def test_a_folder_is_labelled_by_its_subfolders_or_by_a_table(tmp_path):
     for name in ["pos/a.txt", "neg/b.TXT", ".hidden/c.txt"]:
         (tmp_path / name).parent.mkdir()
         (tmp_path / name).write_text(name)
-    assert {r.id: r.fields["label"] for r in read_corpus(tmp_path).records} == {"pos/a": "pos", "neg/b": "neg"}
+    assert {r.id: r.fields["label"] for r in records_of(tmp_path)} == {"pos/a": "pos", "neg/b": "neg"}
     (tmp_path / "labels.csv").write_text("id,stars\npos/a.txt,5\ngone,1\n")
-    found = {r.id: (r.fields.get("stars"), r.skipped) for r in read_corpus(tmp_path).records}
+    found = {r.id: (r.fields.get("stars"), r.skipped) for r in records_of(tmp_path)}
     assert found == {"pos/a": ("5", ""), "neg/b": (None, ""), "gone": ("1", "no text file")}
 
 
 @pytest.mark.parametrize(("per", "funny"), [("views", [1, 1, 0, 0]), ("votes", [0, 0, 1, 1])])
-def test_the_ted_layout_accounts_for_every_row_and_splits_shares_at_the_median(tmp_path, per, funny):
+def test_the_ted_layout_accounts_for_every_row_and_splits_shares_at_the_median(tmp_path, read_documents, per, funny):
     def ratings(talk):
         counts = dict.fromkeys(RATINGS, talk + 1) | {"funny": 10 * (talk + 1) ** 2}
         return str(
@@ -89,11 +97,10 @@ def test_the_ted_layout_accounts_for_every_row_and_splits_shares_at_the_median(t
     texts = [f"One.Two.(Laughter)Three.Talk {talk}." for talk in range(4)] + ["(Music)"]
     pd.DataFrame({"transcript": [*texts, texts[0]], "url": [*urls[:5], urls[0]]}).to_csv(tmp_path / "transcripts.csv")
 
-    settings = StudySettings.load(corpus=tmp_path, out="unused", folds=2, ratings_per=per)
-    corpus, documents = read_documents(settings)
-    labels = {label.name: label.codes.tolist() for label in plan_task(corpus, documents, settings).labels}
+    described, task = read_documents(tmp_path, with_task=True, folds=2, ratings_per=per)
+    labels = {label.name: label.codes.tolist() for label in task.labels}
     reasons = ["only tags or punctuation", "repeats an earlier row", "no transcript"]
-    assert [document.skipped for document in documents] == [""] * 4 + reasons
+    assert reasons_of(described) == [""] * 4 + reasons
     assert list(labels) == RATINGS
     assert labels["funny"] == funny
 
@@ -101,15 +108,15 @@ def test_the_ted_layout_accounts_for_every_row_and_splits_shares_at_the_median(t
 def test_a_files_accents_match_the_tables_however_they_are_spelt(tmp_path):
     (tmp_path / "e\u0301te\u0301.txt").write_text("Text.")
     (tmp_path / "labels.csv").write_text("id,stars\n\xe9t\xe9,5\n", "utf-8")
-    assert [record.fields["stars"] for record in read_corpus(tmp_path).records] == ["5"]
+    assert [record.fields["stars"] for record in records_of(tmp_path)] == ["5"]
 
 
-def test_texts_without_sentences_say_why(tmp_path):
+def test_texts_without_sentences_say_why(tmp_path, read_documents):
     texts = ["so we went on " * 30, "(Music)", "", "One. Two. Three. Four."]
     pd.DataFrame({"id": list("abcd"), "text": texts}).to_csv(tmp_path / "a.csv", index=False)
-    documents = read_documents(StudySettings.load(corpus=tmp_path / "a.csv", out="unused"))[1]
+    described = read_documents(tmp_path / "a.csv")
     reasons = ["no punctuation or line breaks to split at", "only tags or punctuation", "no text", ""]
-    assert [document.skipped for document in documents] == reasons
+    assert reasons_of(described) == reasons
 
 
 SMALL = pd.DataFrame(
@@ -130,22 +137,71 @@ PIECES = st.sampled_from([*"01e9,;.-\"'\n\r\t []{}:()²\0", "\\ud800", "null", "
 
 @settings(max_examples=1500)
 @given(st.sampled_from(list(WHOLE.items())), st.data())
-def test_a_damaged_corpus_gives_documents_or_our_own_error(tmp_path, file, data):
+def test_a_damaged_corpus_gives_documents_or_our_own_error(tmp_path, read_documents, file, data):
     name, text = file
     start, noise = data.draw(st.integers(0, len(text))), "".join(data.draw(st.lists(PIECES, max_size=5)))
     (tmp_path / name).write_text(text[:start] + noise + text[start + data.draw(st.integers(0, 40)) :], "utf-8")
     (tmp_path / "transcripts.csv").write_text(WHOLE["ted_main.csv"])
     corpus = tmp_path if name.startswith("ted") else tmp_path / name
-    options = StudySettings.load(corpus=corpus, out="unused", min_sentences=1, folds=2)
     with contextlib.suppress(UserError):
-        source, documents = read_documents(options)
-        assert len(documents) == len(source.records)
-        assert all((document.id + document.text).encode() for document in documents)
-        plan_task(source, documents, options)
+        described, task = read_documents(corpus, with_task=True, min_sentences=1, folds=2)
+        assert len(described.documents) == described.rows_in_source
+        assert all(described.documents.ids.to_pylist())
+        assert len(task.folds) == len(described.used)
+
+
+@pytest.fixture
+def parts(essays, tmp_path):
+    """Twelve files, whose names do not sort as their numbers do, beside what Spark leaves there."""
+    (folder := tmp_path / "parts").mkdir()
+    for number in range(12):
+        essays[3 * number : 3 * number + 3].drop(columns="id").to_csv(folder / f"part-{number}.csv", index=False)
+    for name in ("_SUCCESS", ".part-0.csv.crc", "README.txt"):
+        (folder / name).write_text("Not. A. Part. At all.")
+    return folder
+
+
+@pytest.mark.parametrize("pattern", ["", "/part-*.csv", "/../p?rts/*.csv", "/**/*.csv"])
+def test_a_folder_or_glob_of_tables_is_read_as_one_table(parts, essays, read_documents, monkeypatch, pattern):
+    monkeypatch.setattr("tdaflow.corpus.text_tables.PART_BYTES", 5000)
+    documents = read_documents(f"{parts}{pattern}", limit=35).documents
+    assert documents.ids.to_pylist() == [f"row {number}" for number in range(1, 36)]
+    assert documents.rows.read(["text"])[0].to_pylist() == essays["text"][:35].tolist()
+
+
+def test_a_column_in_folders_names_and_the_row_groups_of_a_large_file_are_read(essays, tmp_path, monkeypatch):
+    monkeypatch.setattr("tdaflow.corpus.text_tables.PART_BYTES", 1)
+    essays.to_parquet(tmp_path, partition_cols=["label"], row_group_size=5, use_threads=False)
+    assert len(open_corpus(tmp_path).parts) >= 8
+    assert {record.id: record.fields["label"] for record in records_of(tmp_path)} == dict(
+        zip(essays["id"], essays["label"], strict=True)
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "pattern", "message"),
+    [
+        ("part-12.csv", "text\nOne. Two. Three. Four.", "", r"part-12.csv: no column 'label' \(set by --label\)"),
+        ("copy.jsonl", '{"text": "x"}', "", "holds both .csv and .jsonl tables"),
+        ("other", "", "/*.tsv", "no file matches"),
+    ],
+)
+def test_parts_that_do_not_fit_together_are_named(parts, read_documents, name, content, pattern, message):
+    (parts / name).write_text(content)
+    with pytest.raises(UserError, match=message):
+        read_documents(f"{parts}{pattern}", with_task=True)
+
+
+@pytest.mark.parametrize("out", [".", "runs/first"])
+def test_what_a_run_wrote_inside_a_corpus_is_no_part_of_it(parts, out):
+    with open_run(parts / out, "test", Settings(), ["labels.parquet"]) as run:
+        run.write_table("labels.parquet", TABLE)
+        (run.kept("stage", "x") / "shard.parquet").write_bytes(TABLE.to_parquet())
+    assert len(records_of(parts)) == 36
 
 
 def label_of(cells, rule=None):
-    return read_label([Document("", "", {"y": cell}, "", [], "") for cell in cells.split("|")], "y", rule, "file")
+    return read_label(cells.split("|"), "y", rule, "file")
 
 
 @pytest.mark.parametrize(

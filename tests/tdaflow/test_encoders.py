@@ -1,10 +1,13 @@
 import numpy as np
+import onnx
 import pytest
+import torch
 from sentence_transformers import SentenceTransformer
 
 from flowcore.errors import UserError
 from tdaflow import load_encoder, split_sentences
 from tdaflow.encoders import find_encoder
+from tdaflow.encoders.batching import by_equal_length
 
 ODD = ["", "Thank you.", "你好，世界", "Thank you.", "word " * 254, "word " * 255]
 
@@ -60,3 +63,33 @@ def test_a_folder_keeps_its_own_prompt_and_limit_and_a_change_gives_a_new_finger
 def test_a_folder_without_a_model_is_refused(tmp_path):
     with pytest.raises(UserError, match=r"holds no modules\.json"):
         load_encoder(tmp_path)
+
+
+def test_an_edit_under_a_linked_folder_gives_a_new_fingerprint(tmp_path):
+    for name in ("model/modules.json", "pooling/config.json"):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text("{}")
+    unlinked = find_encoder(tmp_path / "model").fingerprint
+    (tmp_path / "model" / "1_Pooling").symlink_to(tmp_path / "pooling")
+    (tmp_path / "pooling" / "back up").symlink_to(tmp_path / "model")
+    before = find_encoder(tmp_path / "model")
+    (tmp_path / "pooling" / "config.json").write_text('{"pooling_mode": "max"}')
+    assert find_encoder(tmp_path / "model").fingerprint != before.fingerprint
+    assert before.format_1_fingerprint == unlinked
+
+
+def test_an_edit_of_an_onnx_models_external_weights_gives_a_new_fingerprint(tmp_path):
+    weights = onnx.numpy_helper.from_array(np.ones(9), "weights")
+    model = onnx.helper.make_model(onnx.helper.make_graph([], "graph", [], [], [weights]))
+    onnx.save(model, tmp_path / "use.onnx", save_as_external_data=True, location="tensors.bin", size_threshold=0)
+    before = find_encoder(f"use:{tmp_path}").fingerprint
+    (tmp_path / "tensors.bin").write_bytes(np.zeros(9).tobytes())
+    assert find_encoder(f"use:{tmp_path}").fingerprint != before
+
+
+def test_a_batch_that_torch_has_no_memory_for_is_halved():
+    def embed(batch):
+        torch.empty(2**50 if len(batch) > 3 else 1)
+        return np.array(batch)[:, None]
+
+    assert by_equal_length(embed, range(20), np.ones(20, int), on_cpu=True).ravel().tolist() == list(range(20))

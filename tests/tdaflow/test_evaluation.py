@@ -1,5 +1,5 @@
 import inspect
-from collections import deque
+import pkgutil
 from dataclasses import replace
 
 import numpy as np
@@ -12,15 +12,13 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
 
 from tdaflow.corpus.labels import Label
-from tdaflow.corpus.words import term_counts
-from tdaflow.evaluation.classifiers import CLASSIFIERS, fitting_classifier
+from tdaflow.evaluation.blocks import BASELINES, FEATURE_SETS, doc2vec, tfidf
+from tdaflow.evaluation.classifiers import CLASSIFIERS, svm
 from tdaflow.evaluation.comparison import gain, holm
-from tdaflow.evaluation.descriptions import Descriptions
-from tdaflow.evaluation.doc2vec import doc2vec_epochs
-from tdaflow.evaluation.feature_sets import FEATURE_SETS, FeatureTables
+from tdaflow.evaluation.descriptions import DIAGRAMS, Descriptions, Fold
+from tdaflow.evaluation.feature_sets import feature_table
 from tdaflow.evaluation.folds import assign_folds, linked_groups
 from tdaflow.evaluation.scoring import Search
-from tdaflow.settings import Grids
 from tdaflow.topology.bars import Bars
 from tdaflow.topology.vectorisers import Representation
 
@@ -28,7 +26,7 @@ RANDOM = np.random.default_rng(0)
 TABLE = RANDOM.normal(size=(150, 6)).astype(np.float32)
 SIGNAL = TABLE[:, 0] * TABLE[:, 1] + TABLE[:, 2] + RANDOM.normal(size=150) / 2
 IS_TEST, GROUPS = np.arange(150) >= 120, np.arange(150)
-SEARCH = Search("svm", {"gamma": [1], "c": [0.01, 1, 100]}, 3, 0)
+SEARCH = Search(CLASSIFIERS["svm"].function_for(150), {"gamma": [1], "c": [0.01, 1, 100]}, 3, 0)
 IMAGE = Representation("e", "angular", "image", 30, 0.01)
 TWO = Label("two", ["no", "yes"], (SIGNAL > 0).astype(int))
 
@@ -58,16 +56,18 @@ def test_several_classes_with_missing_values_go_one_against_the_rest():
     assert score.documents == test.sum()
 
 
-@pytest.mark.parametrize("classifier", Grids.model_fields)
+@pytest.mark.parametrize("classifier", CLASSIFIERS)
 def test_a_class_that_training_never_saw_is_never_predicted(classifier):
-    search = Search(classifier, Grids().model_dump()[classifier], 3, 0)
+    search = Search(CLASSIFIERS[classifier].function_for(150), CLASSIFIERS[classifier].grid, 3, 0)
     (score,) = search.score(TABLE, [Label("rare", ["no", "yes"], (np.arange(150) >= 147).astype(int))], IS_TEST, GROUPS)
     assert (score.accuracy, score.auc) == (0.9, 0.5)
 
 
-@pytest.mark.parametrize("classifier", Grids.model_fields)
+@pytest.mark.parametrize("classifier", CLASSIFIERS)
 def test_each_grid_lists_its_axes_as_its_classifier_does(classifier):
-    assert list(Grids().model_dump()[classifier]) == list(inspect.signature(CLASSIFIERS[classifier]).parameters)[4:]
+    for documents in (100, 100_000):
+        function = pkgutil.resolve_name(CLASSIFIERS[classifier].function_for(documents))
+        assert list(CLASSIFIERS[classifier].grid) == list(inspect.signature(function).parameters)[4:]
 
 
 def test_folds_are_even_stratified_and_keep_groups_whole():
@@ -81,24 +81,20 @@ def test_folds_are_even_stratified_and_keep_groups_whole():
     assert len(set(assign_folds(codes[:5], groups, 3, 0)[:3])) == 1
 
 
-def tables(scale, baseline=("doc2vec",)):
+def first_fifteen(scale):
     diagrams = [np.cumsum(np.random.default_rng(seed).uniform(0, 0.2, (seed + 1, 2)), axis=1) for seed in range(20)]
     bars = Bars.of(diagram * times for diagram, times in zip(diagrams, scale, strict=True))
     dense = TABLE[:20] * scale[:, None]
-    terms = term_counts([f"a{row % 3} b{row % 4} c{row % 5 * times}" for row, times in enumerate(scale)])
-    text = {"doc2vec": dense, "counts": dense**2, "tfidf": terms}
-    return FeatureTables(
-        Descriptions(np.arange(5, 25) * scale, text, {"e": dense}, {IMAGE.diagrams: [bars]}), baseline, 0
-    )
+    terms = tfidf.measure([f"a{row % 3} b{row % 4} c{row % 5 * times}" for row, times in enumerate(scale)])
+    values = {("doc2vec",): dense, ("counts",): dense**2, ("tfidf",): terms, ("embedding", "e"): dense}
+    values[DIAGRAMS, "e", "angular"] = [bars]
+    return Fold(Descriptions(np.arange(5, 25) * scale, values.get), IMAGE, np.arange(15), 0)
 
 
 @pytest.mark.parametrize("features", FEATURE_SETS)
 def test_training_features_do_not_depend_on_the_test_documents(features):
     plain, stretched = (
-        tables(np.repeat([1, factor], [15, 5]), ["doc2vec", "embedding", "tfidf", "counts"]).table(
-            features, IMAGE, np.arange(15)
-        )[:15]
-        for factor in (1, 9)
+        feature_table(BASELINES, features, first_fifteen(np.repeat([1, factor], [15, 5])))[:15] for factor in (1, 9)
     )
     np.testing.assert_array_equal(plain, stretched)
     assert plain.var(axis=0).sum() == pytest.approx(200 + 50 * len(FEATURE_SETS[features]), rel=1e-4)
@@ -106,7 +102,7 @@ def test_training_features_do_not_depend_on_the_test_documents(features):
 
 def test_shuffled_topology_is_another_documents_and_length_is_taken_out_of_the_control():
     own, shuffled, both = (
-        tables(np.ones(20, int)).table(name, IMAGE, np.arange(15))[:15, 6:]
+        feature_table(["doc2vec"], name, first_fifteen(np.ones(20, int)))[:15, 6:]
         for name in ("topology", "shuffled", "length+topology")
     )
     sizes = [np.linalg.norm(table, axis=1) for table in (own, shuffled)]
@@ -117,13 +113,14 @@ def test_shuffled_topology_is_another_documents_and_length_is_taken_out_of_the_c
 
 
 def test_too_many_documents_for_a_kernel_matrix_get_an_svm_that_scores_alike(monkeypatch):
-    assert [fitting_classifier("svm", count) for count in (10_000, 10_001)] == ["svm", "landmark svm"]
-    monkeypatch.setattr(inspect.getmodule(CLASSIFIERS["svm"]), "LANDMARKS", 150)
+    functions = [CLASSIFIERS["svm"].function_for(count) for count in (10_000, 10_001)]
+    assert list(map(pkgutil.resolve_name, functions)) == [svm.svm, svm.landmark_svm]
+    monkeypatch.setattr(svm, "LANDMARKS", 150)
     table = np.random.default_rng(1).normal(size=(1500, 4)).astype(np.float32)
     label = Label("ring", ["in", "out"], (np.linalg.norm(table, axis=1) > 1.8).astype(int))
     exact, approximate = (
-        replace(SEARCH, classifier=name).score(table, [label], np.arange(1500) >= 1000, np.arange(1500))[0].accuracy
-        for name in ("svm", "landmark svm")
+        replace(SEARCH, function=name).score(table, [label], np.arange(1500) >= 1000, np.arange(1500))[0].accuracy
+        for name in functions
     )
     assert approximate == pytest.approx(exact, abs=0.03)
 
@@ -136,12 +133,29 @@ def test_doc2vec_repeats_itself_and_reads_past_ten_thousand_words():
     words = [f"w{number}" for number in np.random.default_rng(0).integers(0, 2000, 30_000)]
 
     def vector(text):
-        return deque(doc2vec_epochs([" ".join(text), "another text"], 2, 0), maxlen=1)[0][0]
+        return doc2vec.fit([" ".join(text), "another text"], 2, 0)[0][0]
 
     assert vector(words).shape == (200,)
     np.testing.assert_array_equal(vector(words), vector(words))
     # The same words, so the same vocabulary: only the order of the end differs.
     assert not np.allclose(vector(words), vector(words[:25_000] + words[:24_999:-1]))
+
+
+def test_inferred_vectors_are_like_gensims_and_do_not_depend_on_what_came_before(make_essays):
+    from gensim.models.doc2vec import Doc2Vec, TaggedDocument
+
+    texts = make_essays(60)["text"].str.lower().str.findall(r"\w+").tolist()
+    vocabulary = doc2vec.fit(map(" ".join, texts[:40]), 60, 0)[1]
+    inference, again = doc2vec.Inference(vocabulary), doc2vec.Inference(vocabulary)
+    ours = np.array([inference.vector(" ".join(text), 200, 1) for text in texts[40:]])
+    np.testing.assert_array_equal(again.vector(" ".join(texts[-1]), 200, 1), ours[-1])
+
+    peer = Doc2Vec(vector_size=200, min_count=1, workers=1)
+    peer.build_vocab([TaggedDocument(text, [0]) for text in texts[:40]])
+    assert peer.wv.index_to_key == vocabulary.words
+    peer.wv.vectors, peer.syn1neg = vocabulary.input_vectors, vocabulary.output_vectors
+    theirs = np.array([peer.infer_vector(text, epochs=200) for text in texts[40:]])
+    assert np.linalg.norm(ours - theirs) < 0.4 * np.linalg.norm(theirs - theirs.mean(axis=0))
 
 
 def test_the_interval_is_the_corrected_resampled_t_interval():

@@ -12,7 +12,7 @@ import pytest
 
 import tdaflow
 from flowcore.errors import UserError
-from tdaflow.corpus.reading import read_corpus
+from tdaflow.pipeline.clouds import CLOUD_COLUMNS, clouds_in
 
 OPTIONS = {"metric": "euclidean", "sigma": 0.1, "resolution": 10, "folds": 5, "classifier": ["svm", "ridge"]}
 
@@ -67,7 +67,7 @@ def test_a_sample_gives_every_document_one_size_and_keeps_the_points_numbers(rin
         assert np.linalg.norm(ends[0] - ends[1]) == pytest.approx(loop.birth, rel=1e-5)
 
 
-def test_every_layout_gives_the_same_clouds(rings, tmp_path):
+def test_every_layout_gives_the_same_clouds(rings, tmp_path, read_documents, monkeypatch):
     table = rings(3, 0)
     table.to_parquet(tmp_path / "a.parquet", row_group_size=10)
     table.sort_values("place", kind="stable").astype({"id": "category"}).to_parquet(tmp_path / "interleaved.parquet")
@@ -76,17 +76,19 @@ def test_every_layout_gives_the_same_clouds(rings, tmp_path):
     (tmp_path / "titled.csv").write_text("My vectors\n\n" + table.rename(columns=str.upper).to_csv(index=False))
     commas = [" ".join(map(str, vector)).replace(".", ",") for vector in table["vector"]]
     table.assign(vector=commas).to_csv(tmp_path / "commas.csv", sep=";", index=False)
-    expected = {name: np.array(part.tolist(), np.float32) for name, part in table.groupby("id")["vector"]}
+    (tmp_path / "parts").mkdir()
+    for number, start in enumerate(range(0, len(table), 10)):
+        table[start : start + 10].to_parquet(tmp_path / "parts" / f"{number}.parquet")
+    monkeypatch.setattr("tdaflow.corpus.reading.PART_BYTES", 1)
+    expected = [np.array(part.tolist(), np.float32) for _, part in table.groupby("id")["vector"]]
     keys = set()
     for file in tmp_path.iterdir():
-        corpus = read_corpus(file)
-        keys.add(tuple(record.cloud.key for record in corpus.records))
-        np.testing.assert_equal(
-            dict(corpus.vectors.clouds({name: len(one) for name, one in expected.items()})), expected
-        )
+        documents = read_documents(file).documents
+        keys.add(tuple(documents.keys()))
+        np.testing.assert_equal(clouds_in(documents.rows.read(CLOUD_COLUMNS)), expected)
     assert len(keys) == 1
     table.assign(text="Words.").to_parquet(tmp_path / "spoken.parquet")
-    assert read_corpus(tmp_path / "spoken.parquet", vector_column="vector").records[0].cloud.key not in keys.pop()
+    assert read_documents(tmp_path / "spoken.parquet", vector_column="vector").documents.keys()[0] not in keys.pop()
 
 
 @pytest.mark.parametrize(

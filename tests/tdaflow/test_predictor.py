@@ -10,8 +10,9 @@ from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
 from flowcore.errors import UserError
 from tdaflow.corpus.labels import Label
-from tdaflow.corpus.words import term_counts, transcript_counts
-from tdaflow.evaluation.descriptions import Descriptions
+from tdaflow.evaluation.blocks import predictor_blocks, tfidf
+from tdaflow.evaluation.blocks.counts import transcript_counts
+from tdaflow.evaluation.descriptions import DIAGRAMS, Descriptions, Fold
 from tdaflow.evaluation.predictor import model, ridge
 from tdaflow.evaluation.predictor.model import Predictor
 from tdaflow.evaluation.predictor.similarities import Cosine
@@ -25,7 +26,7 @@ MEANS, SENTENCES = RANDOM.normal(size=(COUNT, 4)), RANDOM.integers(5, 50, COUNT)
 SIGNAL = MEANS[:, 0] + MEANS[:, 1] ** 2 / 2 + RANDOM.normal(size=COUNT)
 BETTI = Representation("e", "angular", "betti", 5, None)
 BARS = Bars.of(np.sort(RANDOM.random((COUNT, 3, 2))))
-KNOWN = Descriptions(SENTENCES, {}, {"e": MEANS}, {BETTI.diagrams: [BARS]})
+KNOWN = Descriptions(SENTENCES, {("embedding", "e"): MEANS, (DIAGRAMS, "e", "angular"): [BARS]}.get)
 LABELS = [
     Label("high", ["no", "yes"], (np.median(SIGNAL) < SIGNAL).astype(int), SIGNAL),
     Label("third", list("abcd"), np.where(np.arange(COUNT) % 9 == 0, -1, np.digitize(SIGNAL, [0, 1]))),
@@ -34,11 +35,11 @@ LABELS = [
 
 
 def fitted(labels=LABELS):
-    return Predictor.fitted(KNOWN, BETTI, labels, TRAIN, np.arange(COUNT), 0)
+    return Predictor.fitted(Fold(KNOWN, BETTI, TRAIN, 0), predictor_blocks(has_texts=False), labels, np.arange(COUNT))
 
 
 @pytest.fixture(scope="module")
-def chances():
+def probabilities():
     return fitted().probabilities(KNOWN, TEST)
 
 
@@ -58,12 +59,14 @@ def test_the_fit_and_its_held_out_predictions_are_scikit_learns(monkeypatch, by_
     )
 
 
-def test_probabilities_are_calibrated_on_new_documents(chances):
-    observed, said = calibration_curve(LABELS[0].codes[TEST], chances["high"][:, 1], n_bins=5, strategy="quantile")
+def test_probabilities_are_calibrated_on_new_documents(probabilities):
+    observed, said = calibration_curve(
+        LABELS[0].codes[TEST], probabilities["high"][:, 1], n_bins=5, strategy="quantile"
+    )
     np.testing.assert_allclose(observed, said, atol=0.06)
     assert np.ptp(said) > 0.6
-    assert np.abs(chances["coin"] - 0.5).max() < 0.15
-    assert not chances["third"][:, 3].any()
+    assert np.abs(probabilities["coin"] - 0.5).max() < 0.15
+    assert not probabilities["third"][:, 3].any()
 
 
 def test_the_block_that_matters_gets_the_weight():
@@ -71,30 +74,30 @@ def test_the_block_that_matters_gets_the_weight():
     assert dict(zip(predictor.similarities, predictor.heads["high"].shares, strict=True))["embedding"] > 0.9
 
 
-def test_test_labels_have_no_say(chances):
+def test_test_labels_have_no_say(probabilities):
     is_test = np.arange(COUNT) >= TEST[0]
     hidden = [replace(one, codes=np.where(is_test, 0, one.codes)) for one in LABELS]
     hidden[0] = replace(hidden[0], numbers=np.where(is_test, 0, SIGNAL))
-    np.testing.assert_equal(fitted(hidden).probabilities(KNOWN, TEST), chances)
+    np.testing.assert_equal(fitted(hidden).probabilities(KNOWN, TEST), probabilities)
 
 
-def test_fewer_landmarks_than_documents_give_nearly_the_same(monkeypatch, chances):
+def test_fewer_landmarks_than_documents_give_nearly_the_same(monkeypatch, probabilities):
     monkeypatch.setattr(model, "MOST_LANDMARKS", 250)
-    assert np.abs(fitted().probabilities(KNOWN, TEST)["high"] - chances["high"]).mean() < 0.03
+    assert np.abs(fitted().probabilities(KNOWN, TEST)["high"] - probabilities["high"]).mean() < 0.03
 
 
-def test_a_stored_predictor_gives_the_same_probabilities_and_a_damaged_one_is_named(chances):
+def test_a_stored_predictor_gives_the_same_probabilities_and_a_damaged_one_is_named(probabilities):
     content = predictor_bytes(fitted(), {"a": 1})
     predictor, recipe = read_predictor(content, "file")
-    np.testing.assert_allclose(predictor.probabilities(KNOWN, TEST)["third"], chances["third"], atol=1e-6)
-    assert recipe == {"a": 1}
+    np.testing.assert_allclose(predictor.probabilities(KNOWN, TEST)["third"], probabilities["third"], atol=1e-6)
+    assert recipe == {"a": 1, "format_version": 2}
     with pytest.raises(UserError, match="file: is damaged"):
         read_predictor(content[:-9], "file")
 
 
 def test_word_similarity_is_the_cosine_of_scikit_learns_tfidf_with_the_root_of_its_idf():
     texts = [" ".join(f"w{word}" for word in RANDOM.zipf(1.3, 40) % 500) for _ in range(90)] + ["unheard words only"]
-    counts = term_counts(texts)
+    counts = tfidf.measure(texts)
     terms, documents = np.unique(counts[:80].indices, return_counts=True)
     kept = counts[:, terms[documents > 1]]
     weighting = TfidfTransformer(sublinear_tf=True).fit(kept[:80])

@@ -12,6 +12,7 @@ import ray
 import tdaflow
 from flowcore.errors import UserError
 from tdaflow.cli import main
+from tdaflow.pipeline import doc2vec
 
 pytestmark = pytest.mark.usefixtures("private_ray")
 OPTIONS = {"label": ["label", "coin"], "folds": 3, "doc2vec_epochs": 100}
@@ -49,8 +50,10 @@ def resumable(first, tmp_path):
     return tmp_path
 
 
-def test_the_callers_ray_keeps_running(first):
-    assert ray.get(ray.remote(lambda: 1).remote()) == 1
+def test_the_callers_ray_is_used_and_keeps_running(first):
+    assert ray.is_initialized()  # asking Ray anything else would start a new one
+    (node,) = json.loads(Path(first.out, "run.json").read_text())["nodes"]["embed"]
+    assert ray.get_runtime_context().get_node_id().startswith(node)
 
 
 def test_every_row_is_accounted_for(first, table):
@@ -188,3 +191,38 @@ def test_another_encoder_reuses_no_cloud_and_a_zero_vector_skips_its_document(ta
 def test_more_gpus_than_the_cluster_has_are_refused(table, tmp_path):
     with pytest.raises(UserError, match="--gpus is 3, but the cluster has 0"):
         study(table, tmp_path, gpus=3)
+
+
+def test_predict_refuses_a_folder_whose_latest_run_was_interrupted_but_not_one_that_refused_a_command(
+    first, table, resumable, monkeypatch
+):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    with pytest.raises(UserError, match="no column 'lable'"):
+        study(table, resumable, label="lable")
+    assert (resumable / "out" / "run.json").read_text() == Path(first.out, "run.json").read_text()
+    monkeypatch.setattr("tdaflow.pipeline.study.score_grid", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        study(table, resumable, label="coin")
+    assert (resumable / "out" / "predictor.safetensors").read_bytes() == Path(
+        first.out, "predictor.safetensors"
+    ).read_bytes()
+    with pytest.raises(UserError, match="latest run has not finished; repeat that `tdaflow run`"):
+        tdaflow.predict(resumable / "out", resumable / "corpus.csv", resumable / "new")
+
+
+def test_a_result_of_the_folder_cannot_be_its_corpus(resumable):
+    before = (loops := resumable / "out" / "loops.parquet").read_bytes()
+    with pytest.raises(UserError, match="is an input"):
+        tdaflow.run(loops, resumable / "out", text_column="sentences", id_column="birth", label="rank")
+    assert loops.read_bytes() == before
+
+
+def test_a_large_corpus_has_doc2vec_fitted_on_a_sample(table, resumable, monkeypatch):
+    monkeypatch.setattr(doc2vec, "SAMPLE_DOCUMENTS", 24)
+    monkeypatch.setattr(doc2vec, "SAMPLE_CHARACTERS", 1)
+    result = study(table, resumable, classifier="logistic", no_controls=True, no_predictor=True)
+    assert "fitted once, on a random 24 texts" in Path(result.report).read_text()
+    assert result.scores.query("label == 'label'")["accuracy"].mean() > 0.9
+    assert not (resumable / "out" / "predictor.safetensors").exists()
