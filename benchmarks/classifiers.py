@@ -3,7 +3,7 @@
 Both sides get the same feature tables (doc2vec, and doc2vec with images), outer folds and inner folds.
 Ray is running and joblib's workers are up before the clocks start; Tune's own workers start within our time.
 
-    python benchmarks/classifiers.py TED_FOLDER RUN_FOLDER    # a finished TED run, for its vectors and diagrams
+    python benchmarks/classifiers.py TED_FOLDER [ENCODER]
 """
 
 from measure import pin, report, timed
@@ -14,10 +14,8 @@ import sys
 import tempfile
 import warnings
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from joblib import Parallel, delayed
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
@@ -25,16 +23,17 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
 from flowcore.run_folder import open_run
-from tdaflow.evaluation.descriptions import Descriptions
-from tdaflow.evaluation.feature_sets import FeatureTables
+from tdaflow.evaluation.classifiers import CLASSIFIERS
+from tdaflow.evaluation.feature_sets import feature_table
 from tdaflow.evaluation.folds import assign_folds
+from tdaflow.pipeline.clouds import embed, find_encoders
+from tdaflow.pipeline.diagrams import find_diagrams
+from tdaflow.pipeline.doc2vec import Doc2VecStages
+from tdaflow.pipeline.experiment import Experiment
 from tdaflow.pipeline.grid import score_grid
-from tdaflow.pipeline.inputs import plan_task, read_documents
-from tdaflow.settings import Grids, StudySettings
-from tdaflow.topology.bars import Bars
-from tdaflow.topology.vectorisers import Representation
-
-IMAGE = Representation("minilm", "angular", "image", 30, 0.01)
+from tdaflow.pipeline.reading import find_corpus, read_documents
+from tdaflow.pipeline.task import TaskColumns
+from tdaflow.settings import StudySettings
 
 
 def searched(classifier, grids, table, codes, train, inner):
@@ -52,48 +51,46 @@ def searched(classifier, grids, table, codes, train, inner):
     return search.score(table[~train], codes[~train])
 
 
-def scikit_learn(classifier, tables, task, settings):
+def scikit_learn(classifier, experiment):
+    task, settings = experiment.task, experiment.settings
     codes = np.column_stack([label.codes for label in task.labels])
     jobs = []
     for fold in range(settings.folds):
         train = task.folds != fold
         inner = assign_folds(codes[train], task.groups[train], settings.inner_folds, settings.seed)
         for features in settings.feature_sets:
-            table = tables.table(features, IMAGE, np.flatnonzero(train))
+            table = feature_table(settings.baseline, features, experiment.fold(*experiment.representations, train))
             jobs += [delayed(searched)(classifier, settings.grid, table, column, train, inner) for column in codes.T]
     return np.mean(Parallel(2)(jobs))
 
 
-def main(corpus, finished):
+def prepared(run, settings):
+    """The stages before the grid."""
+    files = find_corpus(run, settings.corpus, settings)
+    columns = TaskColumns.of(files, settings)
+    corpus = columns.skip_unlabelled(read_documents(run, files, settings, columns.wanted))
+    corpus = find_diagrams(run, embed(run, corpus, find_encoders(files, settings), 0), settings)
+    corpus = Doc2VecStages(corpus.used, settings.doc2vec_epochs, settings.seed).add_vectors(run, corpus)
+    return Experiment(corpus, columns.task(corpus, settings.folds, settings.seed), settings, [])
+
+
+def main(corpus, encoder="minilm"):
+    options = {"limit": 600, "folds": 3, "no_controls": True, "classifier": list(CLASSIFIERS), "baseline": "doc2vec"}
     with tempfile.TemporaryDirectory() as out:
-        settings = StudySettings(
-            corpus=corpus, out=out, limit=600, folds=3, no_controls=True, classifier=list(Grids.model_fields)
-        )
-        source, documents = read_documents(settings)
-        task = plan_task(source, documents, settings)
-        used = [document for document in documents if not document.skipped]
-        words = pd.read_parquet(next(Path(finished).glob("shards/doc2vec-*"))).set_index("key")["vector"]
-        loops = dict(iter(pd.read_parquet(f"{finished}/diagrams.parquet").query("degree == 1").groupby("id")))
-        bars = Bars.of(loops[talk.id][["birth", "death"]] if talk.id in loops else [] for talk in used)
-        blocks, lengths = (
-            {"doc2vec": np.stack(words[[talk.key for talk in used]])},
-            [len(talk.sentences) for talk in used],
-        )
-        known = Descriptions(np.array(lengths), blocks, {"minilm": np.empty(0)}, {IMAGE.diagrams: [bars]})
-        tables = FeatureTables(known, ["doc2vec"], settings.seed)
+        settings = StudySettings(corpus=corpus, out=out, encoder=encoder, **options)
         with open_run(out, "tdaflow run", settings, []) as run:
-            run.start_ray()
-            ours, scores = timed(lambda: score_grid(run, tables, [IMAGE], task, settings, None)[0])
+            experiment = prepared(run, settings)
+            ours, scores = timed(lambda: score_grid(run, experiment))
             print(f"Starting Ray took {run.seconds['start Ray']:.1f} s.")
 
-    Parallel(2)(delayed(SVC)() for _ in range(4))
-    theirs, gaps = 0, []
-    for classifier, accuracy in scores.groupby("classifier")["accuracy"].mean().items():
-        seconds, expected = timed(partial(scikit_learn, classifier, tables, task, settings))
-        assert abs(accuracy - expected) < (0.015 if classifier == "mlp" else 0.005)
-        theirs += seconds
-        gaps.append(f"{classifier} {accuracy:.4f} against {expected:.4f} ({seconds:.0f} s)")
-    report(f"Classifier grid, {len(used)} talks", ours, "`GridSearchCV`", theirs, "; ".join(gaps))
+            Parallel(2)(delayed(SVC)() for _ in range(4))
+            theirs, gaps = 0, []
+            for classifier, accuracy in scores.groupby("classifier")["accuracy"].mean().items():
+                seconds, expected = timed(partial(scikit_learn, classifier, experiment))
+                assert abs(accuracy - expected) < (0.015 if classifier == "mlp" else 0.005)
+                theirs += seconds
+                gaps.append(f"{classifier} {accuracy:.4f} against {expected:.4f} ({seconds:.0f} s)")
+    report(f"Classifier grid, {len(experiment.task.folds)} talks", ours, "`GridSearchCV`", theirs, "; ".join(gaps))
 
 
 if __name__ == "__main__":

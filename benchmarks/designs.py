@@ -5,12 +5,11 @@
 Each network trains briefly on the quick set, and is scored on that set's development contexts.
 """
 
-import json
 import sys
 
 import numpy as np
 import pandas as pd
-from flowcore.tuning import run_trials
+import pyarrow as pa
 
 import boaflow
 from boaflow.evaluation.clustering import ClusteringTask, score_and_chance
@@ -20,10 +19,15 @@ from boaflow.training.batches import COLUMNS, by_shape
 from boaflow.training.datasets import default_data
 from boaflow.training.schedule import Schedule
 from boaflow.training.trainer import Trainer
+from flowcore.digests import code_version
 from flowcore.errors import UserError
+from flowcore.items import ListedItems
 from flowcore.location import Location
 from flowcore.parquet import read_parquet
 from flowcore.ray_session import ray_session
+from flowcore.run_folder import open_run
+from flowcore.settings import Settings
+from flowcore.stage import Resources, Stage
 
 NARROW = "the paper's set only"
 NETWORKS = {
@@ -75,18 +79,20 @@ def geometry_trial(name):
 def main(out):
     out, parts = Location.of(out), default_data("equivariant", "quick", 0)
 
-    def trial(name, folders):
-        metrics = network_trial(name, folders) if name in NETWORKS else geometry_trial(name)
-        (out / f"{name}.json").write_bytes(json.dumps(metrics).encode())
-        return metrics
+    def trial(name):
+        metrics = network_trial(name, [out / part for part in parts]) if name in NETWORKS else geometry_trial(name)
+        return pa.Table.from_pylist([metrics])
 
-    with ray_session():
+    stage = Stage(
+        "designs", "compare", code_version("boaflow"), (NETWORKS, POWERS), trial, Resources(tune=True), "trials"
+    )
+    with ray_session(), open_run(out, "designs", Settings(), []) as run:
         for name, options in parts.items():
             boaflow.generate(str(out / name), **options)
-        left = [name for name in NETWORKS | POWERS if not (out / f"{name}.json").is_file()]
-        run_trials(trial, left, [out / name for name in parts], out / "tune", lambda node: None)
-    for names in (NETWORKS, POWERS):
-        print(pd.DataFrame({name: json.loads((out / f"{name}.json").read_bytes()) for name in names}).T.round(3))
+        names = [*NETWORKS, *POWERS]
+        metrics = dict(zip(names, stage.run(run, ListedItems(names)).tables(), strict=True))
+    for some in (NETWORKS, POWERS):
+        print(pd.DataFrame({name: metrics[name].to_pylist()[0] for name in some}).T.round(3))
 
 
 if __name__ == "__main__":

@@ -16,10 +16,10 @@ import numpy as np
 
 import tdaflow
 from flowcore.run_folder import open_run
-from tdaflow.encoders import find_encoder
 from tdaflow.encoders.registry import ALIASES
-from tdaflow.pipeline.clouds import embed_documents, read_cloud
-from tdaflow.pipeline.inputs import read_documents
+from tdaflow.pipeline.clouds import CLOUD_COLUMNS, clouds_in, embed, find_encoders
+from tdaflow.pipeline.described import CLOUDS
+from tdaflow.pipeline.reading import find_corpus, read_documents
 from tdaflow.settings import FeatureSettings
 
 
@@ -35,39 +35,33 @@ def agreement(ours, theirs):
     return f"cosine {lowest:.6f} or more"
 
 
-def library(settings, by_key):
+def library(talks):
     encoder, model = tdaflow.load_encoder("minilm", "cpu"), peer()
-    talks = [talk.sentences for talk in by_key.values()]
     for sentences in (talks[0], [sentence for talk in talks[1:26] for sentence in talk]):
         ours, found = timed(lambda: encoder.encode(sentences), 2)  # noqa: B023
         theirs, expected = timed(lambda: model.encode(sentences), 2)  # noqa: B023
         report(f"`load_encoder`, {len(sentences):,} sentences", ours, "`encode`", theirs, agreement(found, expected))
 
 
-def stage(settings, talks):
-    texts = {key: talk.sentences for key, talk in talks.items()}
-
-    def embed():
-        with open_run(settings.out, "tdaflow features", settings, []) as run:
-            return embed_documents(run, "minilm", find_encoder("minilm"), talks, 0).results
-
-    ours, shards = timed(embed)
-    clouds = {
-        key.as_py(): read_cloud(cloud)
-        for table in shards.tables(texts)
-        for key, cloud, _ in zip(*table.columns, strict=True)
-    }
-    sentences = [sentence for text in texts.values() for sentence in text]
+def stage(run, corpus, encoders, talks):
+    ours, embedded = timed(lambda: embed(run, corpus, encoders, 0))
+    found = np.concatenate(clouds_in(embedded.outputs[CLOUDS, "minilm"].rows.read(CLOUD_COLUMNS)))
+    sentences = [sentence for talk in talks for sentence in talk]
     theirs, expected = timed(lambda: peer().encode(sentences))
-    found = np.concatenate([clouds[key] for key in texts])
     report(f"Embedding stage, {len(sentences):,} sentences", ours, "`encode`", theirs, agreement(found, expected))
 
 
-def main(corpus, which):
+def main(ted, which):
     with tempfile.TemporaryDirectory() as out:
-        settings = FeatureSettings(corpus=corpus, out=out)
-        used = [document for document in read_documents(settings)[1] if not document.skipped]
-        {"library": library, "stage": stage}[which](settings, {talk.key: talk for talk in used[5::10]})
+        settings = FeatureSettings(corpus=ted, out=out)
+        with open_run(out, "tdaflow features", settings, []) as run:
+            corpus = read_documents(run, files := find_corpus(run, ted, settings), settings, {})
+            corpus = corpus.only(np.arange(len(corpus.used))[5::10])
+            talks = corpus.used.rows.read(["sentences"])[0].to_pylist()
+            if which == "library":
+                library(talks)
+            else:
+                stage(run, corpus, find_encoders(files, settings), talks)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ import redzed_tda
 from ripser import ripser
 
 import tdaflow
-from tdaflow.pipeline.clouds import read_cloud
+from tdaflow.pipeline.clouds import clouds_in
 
 PEERS = {
     "redzed-tda": lambda matrix: redzed_tda.rips(matrix, maxdim=1),
@@ -46,13 +46,11 @@ def compare(work, clouds, repeats, peers=PEERS):
 
 
 def main(run):
-    files = sorted(Path(run).glob("shards/clouds-*/*.parquet"))
-    by_key = {
-        key.as_py(): read_cloud(cloud)
-        for file in files
-        for key, cloud, _ in zip(*pq.read_table(file).columns, strict=True)
-    }
-    talks = [by_key[key] for key in sorted(by_key)]
+    talks = [
+        cloud
+        for file in sorted(Path(run).glob("shards/clouds-*/*.parquet"))
+        for cloud in clouds_in(pq.read_table(file))
+    ]
     compare(f"H1, {len(talks):,} talks", talks, 3)
     for size in (500, 2000):
         samples = [np.concatenate(talks[start : start + 40])[:size] for start in (0, 100, 200)]

@@ -26,7 +26,7 @@ from sklearn.model_selection import KFold
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
-from tdaflow.corpus.reading import read_corpus
+from tdaflow.corpus.reading import open_corpus
 from tdaflow.corpus.sentences import split_sentences
 from tdaflow.corpus.ted import RATINGS
 
@@ -70,7 +70,8 @@ def score_fold(words, diagrams, labels, train, test):
 
 def main(corpus, result):
     marks = {"start": time.perf_counter()}
-    talks = [(talk, split_sentences(talk.text)) for talk in read_corpus(corpus).records if not talk.skipped]
+    by_url = {talk.id: talk for part in open_corpus(corpus).parts for talk in part.records({})}
+    talks = [(talk, split_sentences(talk.text)) for talk in by_url.values()]
     talks = [(talk, sentences) for talk, sentences in talks if len(sentences) >= 4]
     random.Random(0).shuffle(talks)  # doc2vec learns worse from talks in order of date
     shares = np.array([[float(talk.fields[rating]) for rating in RATINGS] for talk, _ in talks])

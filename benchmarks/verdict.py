@@ -13,12 +13,12 @@ from joblib import Parallel, delayed
 
 import tdaflow
 from tdaflow.corpus.labels import Label
+from tdaflow.evaluation.classifiers import CLASSIFIERS
 from tdaflow.evaluation.comparison import gain
-from tdaflow.evaluation.descriptions import Descriptions
-from tdaflow.evaluation.feature_sets import FeatureTables
+from tdaflow.evaluation.descriptions import DIAGRAMS, Descriptions, Fold
+from tdaflow.evaluation.feature_sets import feature_table
 from tdaflow.evaluation.folds import assign_folds
 from tdaflow.evaluation.scoring import Search
-from tdaflow.settings import Grids
 from tdaflow.topology.bars import Bars
 from tdaflow.topology.vectorisers import Representation
 
@@ -47,16 +47,20 @@ def trial(seed):
     labels = [Label(name, ["no", "yes"], answer.astype(int)) for name, answer in answers.items()]
     means = np.array([one.mean(axis=0) for one in clouds])
     bars = Bars.of(tdaflow.RipsPersistence().transform(clouds))
-    tables = FeatureTables(Descriptions(sizes, {}, {"given": means}, {IMAGE.diagrams: [bars]}), ["embedding"], 0)
+    descriptions = Descriptions(sizes, {("embedding", "given"): means, (DIAGRAMS, "given", "angular"): [bars]}.get)
     groups = np.arange(CLOUDS)
     folds = assign_folds(np.column_stack([label.codes for label in labels]), groups, FOLDS, seed)
     scores = pd.DataFrame(
         {"features": features, "fold": fold, "label": score.label, "accuracy": score.accuracy}
         for features in ("length", "length+topology")
         for fold in range(FOLDS)
-        for table in [tables.table(features, IMAGE, np.flatnonzero(folds != fold))]
-        for classifier, grid in Grids().model_dump().items()
-        for score in Search(classifier, grid, 3, 0).score(table, labels, folds == fold, groups)
+        for table in [
+            feature_table(["embedding"], features, Fold(descriptions, IMAGE, np.flatnonzero(folds != fold), 0))
+        ]
+        for classifier in CLASSIFIERS.values()
+        for score in Search(classifier.function_for(CLOUDS), classifier.grid, 3, 0).score(
+            table, labels, folds == fold, groups
+        )
     )
     return {name: gain(part, "length+topology", "length").low > 0 for name, part in scores.groupby("label")}
 
