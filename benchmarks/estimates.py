@@ -13,7 +13,7 @@ from known_counts import known
 
 import boaflow
 from boaflow.lattice.clarify import clarify
-from boaflow.lattice.estimate import survey
+from boaflow.lattice.estimate import sample_lattice
 
 
 def summarise(name, trials):
@@ -35,7 +35,7 @@ def main(folder):
     for name, context, (*_, truth) in known(folder):
         if 1000 < truth < 1e6:
             table = clarify(context)
-            summarise(name, [(survey(table, seed, 0, 30).estimate(), truth) for seed in range(100)])
+            summarise(name, [(sample_lattice(table, seed, 0, 30).estimate(), truth) for seed in range(100)])
 
 
 if __name__ == "__main__":

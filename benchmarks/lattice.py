@@ -36,7 +36,7 @@ MINERS = {
 }
 
 
-def contenders(job, miners):
+def close_miners(job, miners):
     """The miners within a quarter of the fastest, fastest first. One that cannot be is stopped early."""
     times = {}
     for name in miners:
@@ -49,7 +49,7 @@ def contenders(job, miners):
 
 
 def compare(work, ours, theirs, check, miners=MINERS, repeats=3):
-    close = contenders(theirs, miners) or contenders(theirs, MINERS)
+    close = close_miners(theirs, miners) or close_miners(theirs, MINERS)
     ours()
     our_time, found = timed(ours, 5)
     their_time, expected = timed(partial(theirs, MINERS[close[0]]), repeats)

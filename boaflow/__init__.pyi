@@ -11,11 +11,11 @@ from .lattice.exact import concepts as concepts
 from .lattice.exact import count_concepts as count_concepts
 from .models.storage import load_model as load_model
 from .pipeline.ablation import ablate as ablate
-from .pipeline.counting import count_on_ray as count_on_ray
+from .pipeline.commands import implications as implications
 from .pipeline.demo import demo as demo
 from .pipeline.embedding import embed as embed
+from .pipeline.enumeration import count_on_ray as count_on_ray
 from .pipeline.generation import generate as generate
 from .pipeline.outcome import Outcome as Outcome
-from .pipeline.questions import implications as implications
 from .pipeline.real_tasks import evaluate as evaluate
 from .pipeline.training import train as train

@@ -21,18 +21,18 @@ COMMANDS = [
         "concepts",
         "list, count or estimate a context's concepts",
         ConceptSettings,
-        "boaflow.pipeline.questions:answer_concepts",
+        "boaflow.pipeline.commands:answer_concepts",
         "file",
     ),
     Command(
         "implications",
         "list a context's canonical basis",
         ImplicationSettings,
-        "boaflow.pipeline.questions:implications",
+        "boaflow.pipeline.commands:implications",
         "file",
     ),
     Command(
-        "convert", "write a context in another format", ConvertSettings, "boaflow.pipeline.questions:convert", "file"
+        "convert", "write a context in another format", ConvertSettings, "boaflow.pipeline.commands:convert", "file"
     ),
     Command("generate", "make random contexts with their labels", GenerateSettings, "boaflow:generate"),
     Command("train", "train a Bag of Attributes model", TrainSettings, "boaflow:train"),

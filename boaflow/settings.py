@@ -1,21 +1,27 @@
 """The settings of boaflow's commands."""
 
 import re
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from boaflow.contexts.formats import FORMAT_OF_SUFFIX, FORMATS, WRITERS
+from boaflow.contexts.generators import GENERATORS, check_generator
 from flowcore.settings import Settings, Several, Where
 
 _LONGEST_SIDE = 5000
 _OUT = "folder or URI for the results; the same command resumes there"
 
 
+def _one_of(names: Iterable[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} or {last}"
+
+
 class ReadSettings(Settings):
-    file: Where = Field(description="a context: .cxt, .ctx, .csv, FIMI .dat, .cex or .slf, gzipped or not")
-    format: str | None = Field(
-        None, title="NAME", description="cxt, cex, slf, fimi, csv, or a layout of CSV: table, matrix, pairs"
-    )
+    file: Where = Field(description=f"a context: {_one_of(FORMAT_OF_SUFFIX)}, gzipped or not")
+    format: str | None = Field(None, title="NAME", description=f"{_one_of(FORMATS)} (default: detected)")
     scale: Literal["nominal"] | None = Field(
         None, title="nominal", description="read many-valued columns, with an attribute for each value"
     )
@@ -24,7 +30,7 @@ class ReadSettings(Settings):
 
 
 class ConvertSettings(ReadSettings):
-    out: Where = Field(title="FILE", description="a .cxt, .csv or .dat file, with .gz to compress it")
+    out: Where = Field(title="FILE", description=f"a {_one_of(WRITERS)} file, with .gz to compress it")
 
 
 class ImplicationSettings(ReadSettings):
@@ -45,7 +51,7 @@ class ConceptSettings(ImplicationSettings):
     seed: NonNegativeInt = Field(0, description="for --estimate")
 
     @model_validator(mode="after")
-    def _one_question(self) -> Self:
+    def _one_mode(self) -> Self:
         if self.estimate and (self.count or self.co_intent):
             raise ValueError("--estimate goes with neither --count nor --co-intent; choose one")
         return self
@@ -72,11 +78,11 @@ class GenerateSettings(Settings):
     density: Several[Annotated[float, Field(ge=0, le=1)]] = Field(
         [0.3], min_length=1, title="X", description="expected share of crosses; repeatable"
     )
-    generator: Several[Literal["independent", "dirichlet", "latent", "taxonomy", "scaled"]] = Field(
+    generator: Several[Annotated[str, AfterValidator(check_generator)]] = Field(
         ["independent"],
         min_length=1,
         title="NAME",
-        description="independent, dirichlet, latent, taxonomy or scaled; repeatable",
+        description=f"{_one_of(GENERATORS)}; repeatable",
     )
     max_intents: NonNegativeInt = Field(100_000, description="store the intents of lattices up to this size")
     max_exact: PositiveFloat = Field(1e8, description="estimate the labels of larger lattices, and mark them")

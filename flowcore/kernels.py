@@ -4,7 +4,7 @@ Ctrl-C waits for a call to return. So a function whose work has no small bound t
 and its caller loops in Python.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial, update_wrapper
 from typing import Any
 
@@ -13,6 +13,8 @@ from numba.extending import register_jitable, typeof_impl
 
 from flowcore.digests import code_version
 from flowcore.interrupts import in_thread, uninterrupted
+
+_OPERATIONS_AT_ONCE = 1 << 25
 
 
 class Compiled:
@@ -45,6 +47,12 @@ def _typeof_compiled(function: Compiled, context: Any) -> Any:
 def compiled(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """As `njit`, with or without options. Arguments are passed by position."""
     return Compiled(function, **options) if function else partial(Compiled, **options)
+
+
+def work_slices(items: int, operations_each: int) -> Iterator[slice]:
+    """Slices of a kernel's items, each a fraction of a second's work."""
+    size = _OPERATIONS_AT_ONCE // (operations_each + 1) + 1
+    return (slice(start, min(start + size, items)) for start in range(0, items, size))
 
 
 kernel = compiled(nogil=True, _nrt=False, error_model="numpy")

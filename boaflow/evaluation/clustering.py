@@ -11,9 +11,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 from boaflow.contexts.context import Context
 from boaflow.contexts.sets import Sets, sets_from_pairs
-from boaflow.evaluation.contenders import contenders
+from boaflow.evaluation.baselines import vectors_with_baselines
 from boaflow.evaluation.fca2vec import DIMENSIONS, sentences
-from boaflow.lattice.basis import basis_sets
+from boaflow.lattice.basis import MOST_NAMES_HELD, find_basis
 from flowcore.errors import UserError
 
 if TYPE_CHECKING:
@@ -53,7 +53,13 @@ class ClusteringTask:
         if table.shape[1] < (needed := max(*cluster_counts, DIMENSIONS + 1)):
             raise UserError(f"{source}: has {table.shape[1]} attributes, and the task needs {needed}; lower --clusters")
         intents = sentences(Context(table), of_objects=False)
-        sides = basis_sets(Context(table))
+        basis = find_basis(Context(table))
+        if basis.names > MOST_NAMES_HELD:
+            raise UserError(
+                f"{source}: its implications name {basis.names:,} attributes in all, over the limit of "
+                f"{MOST_NAMES_HELD:,}; keep fewer attributes"
+            )
+        sides = basis.sets()
         if not (count := len(sides[0].sizes)):
             raise UserError(f"{source}: has no implications to score clusters by; use another context")
         owners = np.concatenate([np.repeat(np.arange(count), side.sizes) for side in sides])
@@ -68,7 +74,7 @@ class ClusteringTask:
         """One repeat, given the seed and its number."""
         random = np.random.default_rng(job)
         trained, untrained = (one.embed(self.table).attributes for one in (model, model.untrained))
-        vectors = contenders(trained, untrained, self.intents, "attribute2vec", _EPOCHS, random)
+        vectors = vectors_with_baselines(trained, untrained, self.intents, "attribute2vec", _EPOCHS, random)
         rows = []
         for method, points in (vectors | {"raw columns": self.table.T.astype(float)}).items():
             for count in self.cluster_counts:

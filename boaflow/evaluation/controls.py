@@ -1,4 +1,4 @@
-"""What can be had without training a network. A model is worth having only where it beats these."""
+"""Controls that need no trained network. A model is useful only where it beats these."""
 
 from collections.abc import Callable
 from functools import cache

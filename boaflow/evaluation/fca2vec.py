@@ -9,7 +9,7 @@ from boaflow.contexts.context import Context
 from boaflow.contexts.sets import Sets, taken
 from boaflow.lattice.exact import concept_batches, count_concepts
 from flowcore.errors import UserError
-from flowcore.kernels import compiled
+from flowcore.kernels import compiled, work_slices
 
 DIMENSIONS = 3
 ARCHITECTURES = ("skip-gram", "CBoW")
@@ -35,14 +35,16 @@ def sentences(context: Context, of_objects: bool) -> Sets:
 @compiled
 def _examples(starts: np.ndarray, skip_gram: bool) -> np.ndarray:
     """Rows of a sentence, its member to predict, and the member to predict it from."""
-    rows = [
-        (sentence, target, source if skip_gram else _ALL_OTHERS)
-        for sentence in range(len(starts) - 1)
-        for target in range(starts[sentence], starts[sentence + 1])
-        for source in range(starts[sentence], starts[sentence + 1])
-        if (source != target) == skip_gram
-    ]
-    return np.array(rows).reshape(-1, 3) if rows else np.empty((0, 3), np.int64)
+    sizes = np.diff(starts)
+    rows, filled = np.empty(((sizes * (sizes - 1) if skip_gram else sizes).sum(), 3), np.int64), 0
+    for sentence in range(len(sizes)):
+        for target in range(starts[sentence], starts[sentence + 1]):
+            for source in range(starts[sentence], starts[sentence + 1]):
+                if (source != target) == skip_gram:
+                    rows[filled, 0], rows[filled, 1] = sentence, target
+                    rows[filled, 2] = source if skip_gram else _ALL_OTHERS
+                    filled += 1
+    return rows
 
 
 @compiled(fastmath={"reassoc", "contract"}, error_model="numpy")
@@ -69,7 +71,9 @@ def learn(vectors: np.ndarray, outputs: np.ndarray, sources: np.ndarray, target:
 
 
 @compiled
-def _epoch(vectors: np.ndarray, outputs: np.ndarray, text: Sets, examples: np.ndarray, rates: np.ndarray) -> None:
+def _learn_examples(
+    vectors: np.ndarray, outputs: np.ndarray, text: Sets, examples: np.ndarray, rates: np.ndarray
+) -> None:
     for k in range(len(examples)):
         sentence, target, source = examples[k]
         if source == _ALL_OTHERS:
@@ -88,7 +92,9 @@ def fca2vec(
     examples = _examples(text.starts, architecture == "skip-gram")
     for epoch in range(epochs):
         rates = rate * (1 - (epoch + np.linspace(0, 1, len(examples), endpoint=False)) / epochs)
-        _epoch(vectors, outputs, text, random.permutation(examples), rates)
+        order = random.permutation(len(examples))
+        for some in work_slices(len(examples), 5 * words + 200):
+            _learn_examples(vectors, outputs, text, examples[order[some]], rates[some])
     if (np.abs(vectors) < _DIVERGED).all():
         return vectors
     return fca2vec(text, words, architecture, epochs, random, rate / 2)

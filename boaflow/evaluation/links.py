@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 from boaflow.contexts.context import Context
 from boaflow.contexts.sets import Sets
-from boaflow.evaluation.contenders import contenders
+from boaflow.evaluation.baselines import vectors_with_baselines
 from boaflow.evaluation.fca2vec import sentences
 from flowcore import delimited
 from flowcore.errors import UserError, shown
@@ -104,7 +104,9 @@ class LinkTask:
 
         scores, table = {}, self.context.to_array()
         trained, untrained = (_object_vectors(one, table.tobytes(), table.shape) for one in (model, model.untrained))
-        for method, vectors in contenders(trained, untrained, self.extents, "object2vec", _EPOCHS, random).items():
+        for method, vectors in vectors_with_baselines(
+            trained, untrained, self.extents, "object2vec", _EPOCHS, random
+        ).items():
             classifier = make_pipeline(StandardScaler(), LogisticRegression(solver="newton-cholesky"))
             search = GridSearchCV(classifier, {"logisticregression__C": np.logspace(-3, 2, 6)}, cv=_FOLDS)
             search.fit(vectors[train].prod(axis=1, dtype=float), np.arange(len(train)) < len(old))

@@ -5,21 +5,26 @@ under the implications found so far, which meets pseudo-intents in lectic order.
 implications whose premise holds it, so a closure looks only at those that its new attributes can fire.
 """
 
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from boaflow.contexts.context import Context, as_context
 from boaflow.contexts.sets import Sets, sets_from_table, transposed
-from boaflow.lattice.clarify import clarify
-from boaflow.lattice.estimate import check_feasible
-from boaflow.lattice.exact import MOST_LISTED
+from boaflow.lattice.exact import MOST_LISTED, count_concepts
 from flowcore.bits import FULL, ONE, ZERO, bit, flip_bit, has_bit, lowest_bit, words_for
 from flowcore.errors import UserError
 from flowcore.kernels import kernel, step
+from flowcore.row_blocks import row_blocks
 
+Implication = tuple[tuple[Any, ...], tuple[Any, ...]]
+
+MOST_NAMES_HELD = 50_000_000
+"""A basis whose implications name more attributes than this, in all, is never spelled out at once."""
 _MOST_BYTES = 2 << 30
-_SLICE, _UNCHECKED_SLICES = 20_000_000, 20
+_SLICE, _CELLS_AT_ONCE = 20_000_000, 1 << 22
 _FINISHED, _PAUSED, _NO_ROOM = range(3)
 _DEPTH, _FOUND, _EFFORT, _MOST_USES, _ENTERING = range(5)
 _CANONICAL = -1
@@ -122,7 +127,7 @@ def _enter(s: _Search, depth: int) -> bool:
     closure[:] = ZERO
     for attribute in range(len(s.columns)):
         closure[attribute >> 6] |= bit(attribute) if _is_subset(s.extents[depth], s.columns[attribute]) else ZERO
-    s.status[_EFFORT] += 2 * len(s.columns)
+    s.status[_EFFORT] += len(s.columns) * (2 + s.extents.shape[1] // 4)
     if _is_subset(closure, attributes):
         return True
     _add_implication(s, attributes)
@@ -147,6 +152,7 @@ def _advance(s: _Search, effort: int) -> int:
             status[_DEPTH] -= 1
             continue
         s.trying[depth] -= 1
+        status[_EFFORT] += s.sets.shape[1]
         blocker = s.blocker[depth, attribute] = s.blocker[depth - 1, attribute] if depth else _CANONICAL
         if has_bit(s.sets, depth, attribute) or (blocker != _CANONICAL and not has_bit(s.sets, depth, blocker)):
             continue
@@ -203,28 +209,63 @@ def _as_sets(bitsets: np.ndarray, width: int) -> Sets:
     return sets_from_table(np.unpackbits(bitsets.view(np.uint8), axis=1, count=width, bitorder="little").view(bool))
 
 
-def basis_sets(context: Context, max_concepts: float = MOST_LISTED) -> tuple[Sets, Sets]:
-    """The premises and the conclusions, as positions of attributes."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Basis(Sequence[Implication]):
+    """Implications as bitsets, which are spelled out only as they are read."""
+
+    premises: np.ndarray
+    closures: np.ndarray
+    attributes: list[Any]
+
+    def __len__(self) -> int:
+        return len(self.premises)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return replace(self, premises=self.premises[index], closures=self.closures[index])
+        position = range(len(self))[index]
+        return next(iter(self[position : position + 1]))
+
+    def __iter__(self) -> Iterator[Implication]:
+        for premises, conclusions in self.batches():
+            yield from zip(premises.named(self.attributes), conclusions.named(self.attributes), strict=True)
+
+    def __repr__(self) -> str:
+        return f"<Basis of {len(self):,} implications>"
+
+    @property
+    def names(self) -> int:
+        """The sizes of all premises and conclusions, added up."""
+        return int(np.bitwise_count(self.closures).sum())
+
+    def sets(self) -> tuple[Sets, Sets]:
+        """The premises and the conclusions, as positions of attributes."""
+        width = len(self.attributes)
+        return _as_sets(self.premises, width), _as_sets(self.closures & ~self.premises, width)
+
+    def batches(self) -> Iterator[tuple[Sets, Sets]]:
+        """As `sets`, a bounded part at a time."""
+        return (part.sets() for part in row_blocks(self, _CELLS_AT_ONCE // (len(self.attributes) + 1) + 1))
+
+
+def find_basis(context: Context, max_concepts: float = MOST_LISTED) -> Basis:
+    count_concepts(context, max_concepts=max_concepts)  # the search passes every intent, and far more slowly
     search = _new_search(context)
-    slices = 0
     while (outcome := _advance(search, _SLICE)) != _FINISHED:
         if outcome == _NO_ROOM:
             search = _with_more_room(search)
-        elif (slices := slices + 1) == _UNCHECKED_SLICES:  # the search passes every intent
-            check_feasible(clarify(context), max_concepts)
-    found, width = search.status[_FOUND], len(context.attributes)
-    premises = search.premises[:found]
-    return _as_sets(premises, width), _as_sets(search.closures[:found] & ~premises, width)
+    found = search.status[_FOUND]
+    return Basis(search.premises[:found], search.closures[:found], context.attributes)
 
 
-def canonical_basis(context: Any, max_concepts: float = MOST_LISTED) -> list[tuple[tuple[Any, ...], tuple[Any, ...]]]:
+def canonical_basis(context: Any, max_concepts: float = MOST_LISTED) -> Sequence[Implication]:
     """The fewest implications from which all others follow, as tuples of names: (premise, conclusion).
 
-    A conclusion leaves out its premise. A lattice estimated to have over `max_concepts` is refused.
+    A conclusion leaves out its premise. A lattice of over `max_concepts` is refused. The result is a list, or,
+    past 50 million names in all, a read-only sequence that makes each tuple when it is read.
 
     >>> canonical_basis(Context([[1, 0], [1, 1], [0, 0]], attributes=["swims", "white"]))
     [(('white',), ('swims',))]
     """
-    context = as_context(context)
-    premises, conclusions = basis_sets(context, max_concepts)
-    return list(zip(premises.named(context.attributes), conclusions.named(context.attributes), strict=True))
+    basis = find_basis(as_context(context), max_concepts)
+    return list(basis) if basis.names <= MOST_NAMES_HELD else basis

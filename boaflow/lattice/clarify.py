@@ -1,4 +1,4 @@
-"""The context as the enumerator wants it: repeats merged, rare columns first, and the cheaper side across."""
+"""The enumerator's input: repeats merged, rare columns first, and transposed if that leaves fewer columns."""
 
 from typing import NamedTuple
 

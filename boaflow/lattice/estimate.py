@@ -10,12 +10,13 @@ import numpy as np
 from boaflow.contexts.context import as_context
 from boaflow.lattice.clarify import Clarified, clarify
 from boaflow.lattice.walk.sampling import Sample, sample_tree
-from boaflow.lattice.walk.state import new_walk
-from boaflow.lattice.walk.walker import Span, Walker, with_more_room
-from flowcore.errors import UserError
+from boaflow.lattice.walk.state import NO_PAIRS, new_walk, with_larger_arenas
+from boaflow.lattice.walk.walker import Span, Walker, too_many
 from flowcore.statistics import margin
 
-_EXACT_EFFORT, _SAMPLING_EFFORT, _GLANCE_EFFORT = 200_000_000, 1_500_000_000, 20_000_000
+QUICK_EFFORT = 4e9
+"""Work of a few seconds, which is done without asking first whether it is feasible."""
+_EXACT_EFFORT, _SAMPLING_EFFORT, _ROUGH_EFFORT = 200_000_000, 1_500_000_000, 20_000_000
 _FEWEST_SAMPLES, _MOST_SAMPLES = 5, 2000
 _FAR_PAST = 1000
 
@@ -40,7 +41,7 @@ class Estimate(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Survey:
+class TreeSamples:
     """Independent samples of one tree."""
 
     table: Clarified
@@ -83,57 +84,53 @@ class Survey:
         return [Span(*ends) for ends in pairwise([*starts, ()])]
 
 
-def survey(
+def sample_lattice(
     table: Clarified, seed: int, effort: int, fewest: int, pairs: bool = False, enough: float = np.inf
-) -> Survey:
+) -> TreeSamples:
     """Sample for about this much effort, but no further once a sample has passed `enough` concepts."""
-    walk = new_walk(*table.rows, table.width, table.min_support, False, False, pairs)
+    counts = np.zeros((table.width, table.width)) if pairs else NO_PAIRS
+    walk = new_walk(*table.rows, table.width, table.min_support, False, False, counts)
     samples: list[Sample] = []
     while len(samples) < fewest or (walk.cursor["effort"][0] < effort and len(samples) < _MOST_SAMPLES):
-        kept = walk.pairs.copy()
+        before = counts.copy()
         sample = sample_tree(walk, np.random.default_rng([seed, len(samples)]), float(enough))
-        if not sample.complete:  # draw the same sample again, so that needing room biases nothing
-            walk = with_more_room(walk)._replace(pairs=kept)
+        if sample is None:  # draw the same sample again, so that needing room biases nothing
+            walk, counts[:] = with_larger_arenas(walk), before
             continue
         samples.append(sample)
         if sample.concepts > enough:
             break
-    return Survey(table, samples, walk.pairs / len(samples))
+    counts /= len(samples)
+    return TreeSamples(table, samples, counts)
 
 
-def too_many(concepts: str, limit: float) -> UserError:
-    return UserError(
-        f"the context has {concepts} concepts, over the limit of {limit:.3g}; "
-        "raise --max-concepts, set --min-support, or use --estimate"
-    )
+def rough_samples(table: Clarified, seed: int, limit: float) -> TreeSamples:
+    """Enough for a rough size, and cut short once that is far past `limit`."""
+    return sample_lattice(table, seed, _ROUGH_EFFORT, 1, enough=_FAR_PAST * limit)
 
 
-def glance(table: Clarified, seed: int, limit: float) -> Survey:
-    """A rough size, cut short once it is far past `limit`."""
-    return survey(table, seed, _GLANCE_EFFORT, 1, enough=_FAR_PAST * limit)
+def precise_samples(table: Clarified, seed: int, pairs: bool = False) -> TreeSamples:
+    return sample_lattice(table, seed, _SAMPLING_EFFORT, _FEWEST_SAMPLES, pairs)
 
 
-def check_feasible(table: Clarified, limit: float) -> Survey:
-    """Refuse a lattice that is estimated to have more than `limit` concepts."""
-    found = glance(table, 0, limit)
-    # A long job, or one near the limit, deserves a closer look.
-    if found.concepts <= _FAR_PAST * limit and (found.effort > 200 * _GLANCE_EFFORT or 2 * found.concepts > limit):
-        found = survey(table, 0, int(min(found.effort / 100, _SAMPLING_EFFORT / 2)), 2, enough=_FAR_PAST * limit)
+def check_feasible(table: Clarified, limit: float) -> TreeSamples:
+    """Refuse a lattice of more than `limit` concepts: by its count if that is quick, and otherwise by estimate."""
+    found = rough_samples(table, 0, limit)
+    is_near_limit, enough = 2 * found.concepts > limit, _FAR_PAST * limit
+    if found.concepts <= enough:
+        if is_near_limit and found.effort <= QUICK_EFFORT and Walker(table, limit=limit).run(2 * QUICK_EFFORT):
+            return found
+        if is_near_limit or found.effort > QUICK_EFFORT:
+            found = sample_lattice(table, 0, int(min(found.effort / 100, _SAMPLING_EFFORT / 2)), 2, enough=enough)
     if found.concepts > limit:
-        was_cut_short = found.samples[-1].concepts > _FAR_PAST * limit
+        was_cut_short = found.samples[-1].concepts > enough
         raise too_many(f"{'probably over' if was_cut_short else 'about'} {found.concepts:.2g}", limit)
     return found
 
 
-def sampled(table: Clarified, seed: int, pairs: bool = False) -> Survey:
-    return survey(table, seed, _SAMPLING_EFFORT, _FEWEST_SAMPLES, pairs)
-
-
 def estimate_concepts(context: Any, seed: int = 0, min_support: int = 0) -> Estimate:
     """The number of concepts, without bias and in a second or two. A lattice that is quick to count is counted."""
-    table = clarify(as_context(context), min_support)
-    walker = Walker(table)
-    walker.advance(_EXACT_EFFORT)
-    if walker.finished:
-        return Estimate.counted(walker.found + table.has_empty_extent)
-    return sampled(table, seed).estimate()
+    walker = Walker(clarify(as_context(context), min_support))
+    if walker.run(_EXACT_EFFORT):
+        return Estimate.counted(walker.count)
+    return precise_samples(walker.table, seed).estimate()

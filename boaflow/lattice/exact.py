@@ -5,27 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from boaflow.contexts.context import Context, as_context
-from boaflow.contexts.sets import all_of
-from boaflow.lattice.clarify import Clarified, clarify
-from boaflow.lattice.estimate import check_feasible, too_many
-from boaflow.lattice.walk.walker import Concepts, Walker
-from flowcore.errors import UserError
-from flowcore.kernels import compiled
+from boaflow.contexts.context import as_context
+from boaflow.lattice.clarify import clarify
+from boaflow.lattice.estimate import QUICK_EFFORT, check_feasible
+from boaflow.lattice.similarity import clarify_for_pairs, new_pair_counts, similarity
+from boaflow.lattice.walk.walker import Concepts, Walker, unwalked_concepts
 
 MOST_CONCEPTS, MOST_LISTED = 1e11, 1e8
-MOST_PAIRED_ATTRIBUTES = 20_000
-_UNCHECKED_EFFORT, _UNCHECKED_CONCEPTS = 4e9, 5e7
+_QUICK_CONCEPTS = 5e7
 
 
-def finish(walker: Walker, max_concepts: float) -> int:
-    """Walk to the end and return the count. Work that proves long is first checked against the limit."""
-    if not walker.run(_UNCHECKED_CONCEPTS, _UNCHECKED_EFFORT):
-        check_feasible(walker.table, max_concepts)
-        walker.run(max_concepts)
-    if (count := walker.found + walker.table.has_empty_extent) > max_concepts:
-        raise too_many(f"at least {count:,}", max_concepts)
-    return count
+def _finish(walker: Walker) -> int:
+    """Walk to the end and return the count. Work that proves long is first estimated, to refuse it early."""
+    if not walker.run(QUICK_EFFORT, _QUICK_CONCEPTS):
+        check_feasible(walker.table, walker.limit)
+        walker.run()
+    return walker.count
 
 
 def count_concepts(context: Any, min_support: int = 0, max_concepts: float = MOST_CONCEPTS) -> int:
@@ -36,21 +31,7 @@ def count_concepts(context: Any, min_support: int = 0, max_concepts: float = MOS
     >>> count_concepts([[1, 0], [0, 1]])
     4
     """
-    return finish(Walker(clarify(as_context(context), min_support)), max_concepts)
-
-
-def unwalked_concepts(table: Clarified) -> list[Concepts]:
-    """The concept without rows, if there is one."""
-    if not table.has_empty_extent:
-        return []
-    nothing, everything = all_of(0), all_of(len(table.column_class))
-    return [Concepts(everything, nothing) if table.flipped else Concepts(nothing, everything)]
-
-
-def listed(walker: Walker) -> Iterator[Concepts]:
-    while not walker.finished:
-        walker.advance()
-        yield walker.take_listed()
+    return _finish(Walker(clarify(as_context(context), min_support), limit=max_concepts))
 
 
 def concept_batches(context: Any, min_support: int = 0, extents: bool = True) -> Iterator[Concepts]:
@@ -59,7 +40,7 @@ def concept_batches(context: Any, min_support: int = 0, extents: bool = True) ->
     With `extents=False` the extents are left empty, which is faster when they are large.
     """
     table = clarify(as_context(context), min_support, may_flip=extents)
-    yield from listed(Walker(table, lists=True, rows=extents))
+    yield from Walker(table, lists=True, rows=extents).batches()
     yield from unwalked_concepts(table)
 
 
@@ -74,35 +55,12 @@ def concepts(context: Any, min_support: int = 0) -> Iterator[tuple[tuple[Any, ..
         yield from zip(extents.named(context.objects), intents.named(context.attributes), strict=True)
 
 
-def check_pairs(context: Context) -> None:
-    if (width := len(context.attributes)) > MOST_PAIRED_ATTRIBUTES:
-        raise UserError(
-            f"the co-intent matrix of {width:,} attributes needs {8 * width**2 / 2**30:.0f} GiB; "
-            f"keep at most {MOST_PAIRED_ATTRIBUTES:,} attributes"
-        )
-
-
-def clarify_for_pairs(context: Context, min_support: int = 0) -> Clarified:
-    check_pairs(context)
-    return clarify(context, min_support, may_flip=False)
-
-
-@compiled
-def similarity(pairs: np.ndarray, class_of: np.ndarray) -> np.ndarray:
-    """Co-intent similarity of the attributes, from a walk's counts for their classes."""
-    matrix = np.empty((len(class_of), len(class_of)))
-    for i, a in enumerate(class_of):
-        for j, b in enumerate(class_of):
-            either = pairs[a, a] + pairs[b, b]
-            matrix[i, j] = 2 * (pairs[a, b] + pairs[b, a]) / either if a != b and either else 1
-    return matrix
-
-
 def co_intent(context: Any, min_support: int = 0, max_concepts: float = MOST_CONCEPTS) -> np.ndarray:
     """For each pair of attributes, `2 n(a, b) / (n(a) + n(b))`, or 1 if both counts are 0.
 
     `n` counts the intents that hold the attributes and whose extent is not empty.
     """
-    walker = Walker(clarify_for_pairs(as_context(context), min_support), pairs=True)
-    finish(walker, max_concepts)
-    return similarity(walker.pairs, walker.table.column_class)
+    table = clarify_for_pairs(as_context(context), min_support)
+    counts = new_pair_counts(table)
+    _finish(Walker(table, pairs=counts, limit=max_concepts))
+    return similarity(counts, table)

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from flowcore.kernels import compiled, inlined
+from flowcore.kernels import compiled, inlined, work_slices
 
 _NEGLIGIBLE = -40
+_OPERATIONS_PER_TERM = 30
 
 
 @inlined
@@ -20,10 +21,9 @@ def _log_none_extends(lines: int, length: int, density: float) -> float:
 
 
 @compiled
-def log_expected_concepts(objects: int, attributes: int, density: float) -> float:
-    """The logarithm of the sum, over all rectangles, of the chance that one is full and cannot be widened."""
-    total = -np.inf
-    for height in range(objects + 1):
+def _add_rectangles(total: float, first: int, stop: int, objects: int, attributes: int, density: float) -> float:
+    """Add the terms of the heights from `first` to `stop`, in logarithms."""
+    for height in range(first, stop):
         for width in range(attributes + 1):
             full = _log_choose(objects, height) + _log_choose(attributes, width)
             full += height * width * np.log(density) if height and width else 0
@@ -31,6 +31,14 @@ def log_expected_concepts(objects: int, attributes: int, density: float) -> floa
                 break
             maximal = _log_none_extends(attributes - width, height, density)
             total = np.logaddexp(total, full + maximal + _log_none_extends(objects - height, width, density))
+    return total
+
+
+def log_expected_concepts(objects: int, attributes: int, density: float) -> float:
+    """The logarithm of the sum, over all rectangles, of the probability that one is full and cannot be widened."""
+    total = -np.inf
+    for heights in work_slices(objects + 1, _OPERATIONS_PER_TERM * attributes):
+        total = _add_rectangles(total, heights.start, heights.stop, objects, attributes, density)
     return total
 
 

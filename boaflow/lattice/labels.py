@@ -7,10 +7,11 @@ import numpy as np
 
 from boaflow.contexts.context import Context
 from boaflow.contexts.sets import Sets, all_of
-from boaflow.lattice.estimate import Estimate, glance, sampled
-from boaflow.lattice.exact import clarify_for_pairs, similarity
+from boaflow.lattice.estimate import Estimate, precise_samples, rough_samples
+from boaflow.lattice.similarity import clarify_for_pairs, new_pair_counts, similarity
 from boaflow.lattice.walk.walker import Walker
 
+_UNSAMPLED_EFFORT = 50_000_000
 _every_attribute = cache(all_of)
 
 
@@ -24,22 +25,22 @@ class Labels(NamedTuple):
 def label(context: Context, max_intents: int, max_exact: float, seed: int) -> Labels:
     """Intents are kept up to `max_intents` concepts. Slow lattices past `max_exact` are sampled."""
     table = clarify_for_pairs(context)
-    walker = Walker(table, lists=max_intents > 0, pairs=True, rows=False)
+    counts = new_pair_counts(table)
+    walker = Walker(table, lists=max_intents > 0, pairs=counts, rows=False)
     intents = []
-    while not walker.finished:
-        walker.advance()
+    for _ in walker.slices():
         intents.append(walker.take_intents())
         if not walker.finished and walker.found >= max_intents:
             walker.stop_listing()
-            walker.advance()
             break
-    if not walker.finished and glance(table, seed, max_exact).concepts > max_exact / 2:
-        sample = sampled(table, seed, pairs=True)
-        if sample.concepts > max_exact:
-            return Labels(sample.estimate(), similarity(sample.pairs, table.column_class), None)
+    is_slow = not walker.finished and not walker.run(_UNSAMPLED_EFFORT)
+    if is_slow and rough_samples(table, seed, max_exact).concepts > max_exact / 2:
+        samples = precise_samples(table, seed, pairs=True)
+        if samples.concepts > max_exact:
+            counts[: table.width, : table.width] = samples.pairs
+            return Labels(samples.estimate(), similarity(counts, table), None)
     walker.run()
-    count = walker.found + table.has_empty_extent
     if table.has_empty_extent:
         intents.append(_every_attribute(len(context.attributes)))
-    matrix = similarity(walker.pairs, table.column_class)
-    return Labels(Estimate.counted(count), matrix, intents if count <= max_intents else None)
+    count = walker.count
+    return Labels(Estimate.counted(count), similarity(counts, table), intents if count <= max_intents else None)

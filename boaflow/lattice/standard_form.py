@@ -1,4 +1,4 @@
-"""A context without repeated lines, in an order that its own order has no part in."""
+"""A context without repeated rows or columns, sorted so that the order of the input does not matter."""
 
 from typing import NamedTuple
 

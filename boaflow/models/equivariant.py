@@ -1,4 +1,4 @@
-"""A model to which the order of lines, their repeats and the table's size make no difference.
+"""A model for tables of any size, whose answers do not depend on the order of rows and columns, or on repeats.
 
 A vector is `RANK` spectral coordinates, the logarithm of the support, and a learned role. The count and co-intent
 start from formulas that need no training, and the network corrects them.
@@ -14,9 +14,10 @@ from torch import Tensor, nn
 
 from boaflow.contexts.context import Context
 from boaflow.lattice.expectation import log_expected_concepts
+from boaflow.lattice.similarity import class_matrix, expanded
 from boaflow.lattice.standard_form import standard_form
-from boaflow.models.pairs import Comparison, Layer, PairPerceptron, Side, count_features
-from boaflow.models.reading import DIMENSIONS, Reading, by_row_blocks
+from boaflow.models.forward_pass import DIMENSIONS, ForwardPass, by_row_blocks
+from boaflow.models.pairs import Comparison, Layer, OverlapPerceptron, Side, count_features
 from boaflow.models.spectrum import RANK, SUPPORT_POWER, spectral_coordinates
 
 _ROLES = DIMENSIONS - RANK - 1
@@ -30,7 +31,7 @@ def log_expectation(table: np.ndarray) -> float:
 
 
 class States(NamedTuple):
-    """What the layers make of a batch."""
+    """The hidden states of a batch's objects and attributes, after the last layer."""
 
     rows: Side
     columns: Side
@@ -47,7 +48,7 @@ class Equivariant(nn.Module):
         self.norm, self.role, self.part = nn.LayerNorm(hidden), nn.Linear(hidden, _ROLES), nn.Linear(hidden, hidden)
         self.summary = nn.Sequential(nn.Linear(2 * hidden + 1, 2 * hidden), nn.SiLU())
         self.count_head = nn.Sequential(nn.Linear(2 * hidden, 2 * hidden), nn.SiLU(), nn.Linear(2 * hidden, 2))
-        self.co_intent_head = PairPerceptron(_ROLES, hidden, 2 * overlaps + 1, hidden, 1)
+        self.co_intent_head = OverlapPerceptron(_ROLES, hidden, 2 * overlaps + 1, hidden, 1)
         self.object_bias, self.attribute_bias = nn.Linear(_ROLES + 1, 2), nn.Linear(_ROLES + 1, 2, bias=False)
         # Untrained, the model is close to its formulas.
         for last in (self.count_head[-1], self.co_intent_head.out, self.object_bias, self.attribute_bias):
@@ -88,10 +89,10 @@ class Equivariant(nn.Module):
         return states.rows.cells @ attributes / states.rows.sizes.clamp(min=1), attributes
 
     def calibrated(self, products: Tensor, objects: Tensor, attributes: Tensor) -> Tensor:
-        """Logits from the spectral products. The two lines' traits set the threshold and how sure to be."""
+        """Logits from the spectral products. The two lines' traits set the threshold and the slope."""
         own, other = self.object_bias(objects / _SIDE_SCALE), self.attribute_bias(attributes / _SIDE_SCALE)
-        shift, sureness = (own[..., k, None] + other[..., None, :, k] for k in range(2))
-        return _SHARPEST * sureness.sigmoid() * (products - 0.5 - shift.tanh() / 3)
+        shift, sharpness = (own[..., k, None] + other[..., None, :, k] for k in range(2))
+        return _SHARPEST * sharpness.sigmoid() * (products - 0.5 - shift.tanh() / 3)
 
     def decoder(self, objects: Tensor, attributes: Tensor) -> Tensor:
         supports = (attributes[:, RANK] / _SIDE_SCALE).clamp(max=20).exp()
@@ -109,7 +110,7 @@ class Equivariant(nn.Module):
         together = 2 * both * corrections[..., 0].clamp(-20, 20).exp() + (apart == 0)
         return together / (together + apart)
 
-    def read(self, context: Context) -> Reading:
+    def forward_pass(self, context: Context) -> ForwardPass:
         table, row_of, column_of = standard_form(context)
         width = table.shape[1]
         states = self(
@@ -123,11 +124,12 @@ class Equivariant(nn.Module):
             return torch.cat([objects, own[0]], 1)[row_of], torch.cat([attributes, other[0]], 1)[column_of]
 
         def co_intent() -> Tensor:
-            blocks = []
+            scores = class_matrix(width, len(column_of), np.float32)
             for partners in torch.arange(width).split(max(2**22 // len(table), 1)):
                 compare = self.comparison(states, partners[None])
-                blocks.append(by_row_blocks(partial(self.co_intent, compare), width, len(partners)))
-            return torch.cat(blocks, 1)[column_of][:, column_of]
+                block = torch.from_numpy(scores)[:width, partners[0] : partners[-1] + 1]
+                by_row_blocks(partial(self.co_intent, compare), block)
+            return torch.from_numpy(expanded(scores, column_of))
 
         def concepts() -> Tensor:
             # Each distinct line has a concept of its own, and each concept a subset of the shorter side.
@@ -139,4 +141,4 @@ class Equivariant(nn.Module):
                 .clamp(min=max(table.shape))
             )
 
-        return Reading(vectors, co_intent, concepts)
+        return ForwardPass(vectors, co_intent, concepts)

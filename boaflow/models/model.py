@@ -1,4 +1,4 @@
-"""A trained network behind arrays."""
+"""A trained network, with contexts and numpy arrays for its inputs and outputs."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,10 +9,12 @@ import torch
 from numpy.typing import ArrayLike
 
 from boaflow.contexts.context import as_context, check_cells
-from boaflow.lattice.exact import check_pairs
+from boaflow.lattice.similarity import check_pairs
+from boaflow.models.forward_pass import DIMENSIONS, ForwardPass, by_row_blocks
 from boaflow.models.networks import new_network
-from boaflow.models.reading import DIMENSIONS, Reading, by_row_blocks
 from flowcore.errors import UserError
+
+_ROWS_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
@@ -27,18 +29,21 @@ class Embedding:
 class Prediction:
     """A model's answers about one context, which share one pass through the network."""
 
-    _reading: Reading
+    _forward_pass: ForwardPass
 
     def embedding(self) -> Embedding:
-        return Embedding(*(vectors.numpy() for vectors in self._reading.vectors()))
+        return Embedding(*(vectors.numpy() for vectors in self._forward_pass.vectors()))
 
     def co_intent(self) -> np.ndarray:
         """The mean over both orders of each pair, so that the matrix is symmetric."""
-        scores = self._reading.co_intent().numpy()
-        return (scores + scores.T) / 2
+        scores = self._forward_pass.co_intent().numpy()
+        for top in range(0, len(scores), _ROWS_AT_ONCE):  # in place, since the matrix can take gigabytes
+            rows, columns = scores[top : top + _ROWS_AT_ONCE, top:], scores[top:, top : top + _ROWS_AT_ONCE].T
+            rows[:] = columns[:] = (rows + columns) / 2
+        return scores
 
     def concept_count(self) -> float:
-        return max(float(self._reading.concepts()), 1.0)
+        return max(float(self._forward_pass.concepts()), 1.0)
 
 
 def _vectors(array: ArrayLike) -> torch.Tensor:
@@ -66,10 +71,10 @@ class Model:
         context = as_context(context)
         check_cells(context.shape, "the context")
         if 0 not in context.shape:
-            return Prediction(self.network.read(context))
+            return Prediction(self.network.forward_pass(context))
         height, width = context.shape
         vectors = torch.zeros(height, DIMENSIONS), torch.zeros(width, DIMENSIONS)
-        return Prediction(Reading(lambda: vectors, lambda: torch.ones(width, width), lambda: torch.ones(())))
+        return Prediction(ForwardPass(lambda: vectors, lambda: torch.ones(width, width), lambda: torch.ones(())))
 
     def embed(self, context: Any) -> Embedding:
         return self.predict(context).embedding()
@@ -77,7 +82,9 @@ class Model:
     def decode(self, objects: ArrayLike, attributes: ArrayLike) -> np.ndarray:
         """The probability that each object has each attribute, from their vectors alone."""
         rows, columns = _vectors(objects), _vectors(attributes)
-        logits = by_row_blocks(lambda some: self.network.decoder(rows[some], columns), len(rows), len(columns))
+        logits = by_row_blocks(
+            lambda some: self.network.decoder(rows[some], columns), torch.empty(len(rows), len(columns))
+        )
         return logits.double().sigmoid().numpy()
 
     def predict_co_intent(self, context: Any) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Networks by name. Each has `read(context)` and `decoder(objects, attributes)`."""
+"""Networks by name. Each has `forward_pass(context)` and `decoder(objects, attributes)`."""
 
 from typing import Any
 

@@ -17,7 +17,7 @@ _ABSENT = -30.0
 
 
 def count_features(counts: Tensor) -> Tensor:
-    """Counts as a layer can read them, whether they are near zero or in the thousands."""
+    """Three features of each count, of moderate size whether it is near zero or in the thousands."""
     return torch.cat([counts.log1p() / 2 - 0.5, 2 / (1 + counts) - 1, (counts == 0).to(counts.dtype)], -1)
 
 
@@ -55,7 +55,7 @@ class Side(NamedTuple):
         return logs.masked_fill(self.shares == 0, _ABSENT).logsumexp(1, keepdim=True)
 
 
-class PairPerceptron(nn.Module):
+class OverlapPerceptron(nn.Module):
     """Reads two lines' states, their 2x2 table of counts, and overlaps in which crossing lines have learned weights."""
 
     def __init__(self, states: int, crossing: int, overlaps: int, hidden: int, outputs: int) -> None:
@@ -74,9 +74,9 @@ class PairPerceptron(nn.Module):
 
 
 class Comparison(NamedTuple):
-    """A `PairPerceptron` with its partners' half of the work done."""
+    """A `OverlapPerceptron` whose terms for the partners are computed already."""
 
-    layer: PairPerceptron
+    layer: OverlapPerceptron
     side: Side
     states: Tensor
     weighted: Tensor
@@ -104,7 +104,7 @@ class Layer(nn.Module):
         super().__init__()
         half = width // 2
         self.norm = nn.LayerNorm(width)
-        self.pairs = PairPerceptron(width, width, overlaps, half, half)
+        self.pairs = OverlapPerceptron(width, width, overlaps, half, half)
         self.message, self.whole = nn.Linear(width, half), nn.Linear(2 * width, 2 * width, bias=False)
         self.mix, self.out = nn.Linear(width + 5 * half, 2 * width), nn.Linear(2 * width, width)
 

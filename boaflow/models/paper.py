@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from boaflow.contexts.context import Context
-from boaflow.models.reading import DIMENSIONS, Reading, by_row_blocks
+from boaflow.models.forward_pass import DIMENSIONS, ForwardPass, by_row_blocks
 
 COUNT_UNIT = 100.0
 """The count head works in hundreds, which puts its error on the scale of the other losses."""
@@ -34,7 +34,7 @@ def _initialise(lstm: nn.LSTM, gain: float) -> nn.LSTM:
     return lstm
 
 
-class PairPerceptron(nn.Module):
+class ConcatPerceptron(nn.Module):
     """A perceptron on the concatenation of every left vector with every right one.
 
     Its first layer is applied to each side once, and not to each pair.
@@ -56,8 +56,8 @@ class BagOfAttributes(nn.Module):
         self.pre_embedding = _initialise(nn.LSTM(1, PRE_EMBEDDING, 2), gain=2)
         self.self_other = _initialise(nn.LSTM(2 * PRE_EMBEDDING, hidden, 2, bidirectional=True), gain=3)
         self.mean, self.log_variance = nn.Linear(4 * hidden, DIMENSIONS), nn.Linear(4 * hidden, DIMENSIONS)
-        self.decoder = PairPerceptron(DIMENSIONS, [128, 64, 32])
-        self.co_intent_head = PairPerceptron(CO_INTENT_PART.stop - CO_INTENT_PART.start, [64])
+        self.decoder = ConcatPerceptron(DIMENSIONS, [128, 64, 32])
+        self.co_intent_head = ConcatPerceptron(CO_INTENT_PART.stop - CO_INTENT_PART.start, [64])
         self.count_head = nn.Sequential(nn.Linear(COUNT_PART.stop - COUNT_PART.start, 64), nn.ReLU(), nn.Linear(64, 1))
         nn.init.normal_(self.mean.weight, std=2 / (4 * hidden) ** 0.5)
         nn.init.zeros_(self.log_variance.weight)
@@ -121,12 +121,14 @@ class BagOfAttributes(nn.Module):
     def concept_count(self, attributes: Tensor) -> Tensor:
         return COUNT_UNIT * self.count_head(attributes[..., COUNT_PART].amax(-2)).squeeze(-1)
 
-    def read(self, context: Context) -> Reading:
+    def forward_pass(self, context: Context) -> ForwardPass:
         """From the VAE's means, not from samples."""
         table = torch.from_numpy(context.to_array())
         attributes = self.attribute_vectors(table)
-        return Reading(
+        return ForwardPass(
             lambda: (self.object_vectors(table[None], attributes[None])[0], attributes),
-            lambda: by_row_blocks(lambda some: self.co_intent(attributes[some], attributes), *[len(attributes)] * 2),
+            lambda: by_row_blocks(
+                lambda some: self.co_intent(attributes[some], attributes), torch.empty(2 * [len(attributes)])
+            ),
             lambda: self.concept_count(attributes),
         )

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from boaflow.evaluation.ablation import CONCEPT_SIZE, DENSITY, Trial, measure
+from boaflow.evaluation.random_trials import CONCEPT_SIZE, DENSITY, Trial, measure
 from boaflow.models.storage import find_model
 from boaflow.pipeline.experiments import run_experiment, write_frames
 from boaflow.pipeline.outcome import Outcome, finish
-from boaflow.report.ablation import ablation_page
+from boaflow.report.ablation_page import ablation_page
 from boaflow.settings import AblateSettings
 from flowcore.location import PathLike
 from flowcore.run_folder import REPORT, open_run

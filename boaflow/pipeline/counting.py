@@ -2,70 +2,54 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from boaflow.contexts import arrow
-from boaflow.contexts.context import as_context
-from boaflow.lattice.clarify import Clarified, clarify
-from boaflow.lattice.estimate import Survey, check_feasible
-from boaflow.lattice.exact import MOST_CONCEPTS, clarify_for_pairs, listed, similarity
-from boaflow.lattice.walk.walker import Concepts, Span, Walker
+from boaflow.lattice.clarify import Clarified
+from boaflow.lattice.estimate import TreeSamples
+from boaflow.lattice.walk.state import NO_PAIRS
+from boaflow.lattice.walk.walker import Concepts, Span, Walker, check_count
 from boaflow.pipeline.spans import span_count, span_results
 from flowcore.location import PathLike
 
 _SPAN_EFFORT, _SPAN_CONCEPTS = 1e9, 1e6
 
 
-class Census(NamedTuple):
-    concepts: int
-    co_intent: np.ndarray | None
-
-
 def _count_span(table: Clarified, span: Span, pairs: bool) -> pa.Table:
-    walker = Walker(table, span, pairs=pairs)
+    counts = np.zeros((table.width, table.width)) if pairs else NO_PAIRS
+    walker = Walker(table, span, pairs=counts)
     walker.run()
-    cells = np.flatnonzero(walker.pairs)
-    return pa.table({"concepts": [walker.found], "cells": [cells], "counts": [walker.pairs.ravel()[cells]]})
+    cells = np.flatnonzero(counts)
+    return pa.table({"concepts": [walker.found], "cells": [cells], "counts": [counts.ravel()[cells]]})
 
 
 def _list_span(table: Clarified, span: Span) -> pa.Table:
-    batches = listed(Walker(table, span, lists=True))
+    batches = Walker(table, span, lists=True).batches()
     return pa.concat_tables(pa.table(list(map(arrow.lists, batch)), ["extent", "intent"]) for batch in batches)
 
 
-def count_planned(plan: Survey, pairs: bool, work: PathLike | None) -> Census:
-    table = plan.table
+def count_planned(plan: TreeSamples, counts: np.ndarray, limit: float, work: PathLike | None) -> int:
+    """The number of concepts. Co-intent counts are added to `counts`, unless that is `NO_PAIRS`."""
+    table, pairs = plan.table, counts is not NO_PAIRS
     spans = plan.spans(span_count(plan.effort / _SPAN_EFFORT))
-    concepts, counts = int(table.has_empty_extent), np.zeros((table.width if pairs else 0,) * 2)
+    concepts = int(table.has_empty_extent)
     name = "co-intent" if pairs else "count"
     with span_results(partial(_count_span, pairs=pairs), name, table, spans, work) as results:
         for rows in results:
             concepts += rows["concepts"][0].as_py()
-            counts.ravel()[rows["cells"][0].values.to_numpy()] += rows["counts"][0].values.to_numpy()
-    return Census(concepts, similarity(counts, table.column_class) if pairs else None)
+            check_count(concepts, limit)
+            counts[np.divmod(rows["cells"][0].values.to_numpy(), table.width)] += rows["counts"][0].values.to_numpy()
+    return concepts
 
 
-def list_planned(plan: Survey, work: PathLike) -> Iterator[Concepts]:
+def list_planned(plan: TreeSamples, limit: float, work: PathLike) -> Iterator[Concepts]:
     spans = plan.spans(span_count(plan.concepts / _SPAN_CONCEPTS))
+    concepts = int(plan.table.has_empty_extent)
     with span_results(_list_span, "concepts", plan.table, spans, work) as results:
         for rows in results:
+            concepts += len(rows)
+            check_count(concepts, limit)
             for batch in rows.to_batches(1 << 14):
                 yield Concepts(arrow.as_sets(batch["extent"]), arrow.as_sets(batch["intent"]))
-
-
-def count_on_ray(
-    context: Any,
-    co_intent: bool = False,
-    work: PathLike | None = None,
-    min_support: int = 0,
-    max_concepts: float = MOST_CONCEPTS,
-) -> Census:
-    """`count_concepts`, and `co_intent` on request, over Ray. Finished subtrees are kept in `work`, if given.
-
-    Inside a caller's own `ray.init()` it uses that Ray and leaves it running.
-    """
-    table = (clarify_for_pairs if co_intent else clarify)(as_context(context), min_support)
-    return count_planned(check_feasible(table, max_concepts), co_intent, work)

@@ -17,9 +17,11 @@ from boaflow.contexts.sets import Sets
 from flowcore.errors import UserError
 from flowcore.location import Location
 from flowcore.parquet import write_parquet
+from flowcore.row_blocks import row_blocks
 
 LIST_SUFFIXES = (".txt", ".csv", ".jsonl", ".parquet")
 MATRIX_SUFFIXES = (".csv", ".parquet")
+_CELLS_AT_ONCE = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -87,9 +89,17 @@ def write_listing(batches: Iterable[tuple[Sets, Sets]], sides: Sides, file: Loca
 
 def write_matrix(matrix: np.ndarray, attributes: Sequence[Any], file: Location) -> None:
     if file.suffix == ".parquet":
-        rows = pa.FixedSizeListArray.from_arrays(matrix.ravel(), max(len(matrix), 1))
-        table = pa.table({"attribute": arrow.strings(attributes), "co_intent": rows})
-        write_parquet(file, table.schema, [table])
+        width = max(len(matrix), 1)
+        schema = pa.schema({"attribute": pa.large_string(), "co_intent": pa.list_(pa.float64(), width)})
+        blocks = zip(*(row_blocks(rows, _CELLS_AT_ONCE // width + 1) for rows in (attributes, matrix)), strict=True)
+        tables = (
+            pa.table(
+                [arrow.strings(names), pa.FixedSizeListArray.from_arrays(arrow.numbers(rows.ravel()), width)],
+                schema=schema,
+            )
+            for names, rows in blocks
+        )
+        write_parquet(file, schema, tables)
         return
     with file.writing() as stream:
         for line in csv_lines("attribute", attributes, attributes, matrix):

@@ -41,7 +41,7 @@ def lopsided():
 
     def make(objects, attributes, density, seed):
         random = np.random.default_rng(seed)
-        chances = np.outer(random.lognormal(0, 0.5, objects), random.lognormal(0, 0.8, attributes))
-        return random.random((objects, attributes)) < density * chances / chances.mean()
+        probabilities = np.outer(random.lognormal(0, 0.5, objects), random.lognormal(0, 0.8, attributes))
+        return random.random((objects, attributes)) < density * probabilities / probabilities.mean()
 
     return make

@@ -11,10 +11,9 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 import boaflow
 from boaflow.lattice.clarify import clarify
-from boaflow.lattice.estimate import survey
-from boaflow.lattice.exact import listed
+from boaflow.lattice.estimate import sample_lattice
 from boaflow.lattice.expectation import expected_concepts
-from boaflow.lattice.walk.walker import Walker
+from boaflow.lattice.walk.walker import WHOLE, Walker
 from flowcore.errors import UserError
 
 
@@ -77,16 +76,20 @@ def test_the_mean_count_of_random_contexts_is_the_expected_one():
 @pytest.mark.parametrize(("objects", "attributes", "density"), [(150, 100, 0.2), (3000, 200, 0.02)])
 def test_spans_share_out_the_tree_exactly_and_evenly(lopsided, objects, attributes, density):
     table = clarify(boaflow.Context(lopsided(objects, attributes, density, seed=2)), may_flip=False)
-    spans = survey(table, 0, 0, 20).spans(16)
-    whole, *parts = walkers = [Walker(table, *span, lists=True, pairs=True) for span in [(), *zip(spans)]]
+    spans = sample_lattice(table, 0, 0, 20).spans(16)
+    pairs = np.zeros((1 + len(spans), table.width, table.width))
+    whole, *parts = walkers = [
+        Walker(table, span, True, counts) for span, counts in zip([WHOLE, *spans], pairs, strict=True)
+    ]
     intents = [
-        [intent for batch in listed(walker) for intent in batch.intents.named(range(attributes))] for walker in walkers
+        [intent for batch in walker.batches() for intent in batch.intents.named(range(attributes))]
+        for walker in walkers
     ]
     assert list(itertools.chain(*intents[1:])) == intents[0]
     assert sum(part.found for part in parts) == whole.found
-    np.testing.assert_array_equal(sum(part.pairs for part in parts), whole.pairs)
+    np.testing.assert_array_equal(pairs[1:].sum(axis=0), pairs[0])
     root = Walker(table)
-    root.advance(0)  # every span has to build the root again
+    root.run(0)  # every span has to build the root again
     assert max(part.effort for part in parts) - root.effort < (whole.effort - root.effort) / 5
 
 
@@ -102,8 +105,8 @@ def test_a_sparse_context_is_never_made_dense():
 
 def test_hopeless_work_is_refused_but_can_be_read_lazily():
     table = 1 - np.eye(80)
-    for question in (boaflow.count_concepts, boaflow.co_intent, boaflow.canonical_basis):
+    for function in (boaflow.count_concepts, boaflow.co_intent, boaflow.canonical_basis):
         with pytest.raises(UserError, match="--max-concepts"):
-            question(table)
+            function(table)
     for extent, intent in itertools.islice(boaflow.concepts(table), 1000):
         assert sorted(extent + intent) == list(range(80))

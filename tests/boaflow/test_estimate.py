@@ -3,9 +3,9 @@ import pytest
 
 import boaflow
 from boaflow.lattice.clarify import clarify
-from boaflow.lattice.estimate import survey
-from boaflow.lattice.exact import similarity
+from boaflow.lattice.estimate import sample_lattice
 from boaflow.lattice.expectation import expected_concepts
+from boaflow.lattice.similarity import similarity
 
 
 def test_a_small_lattice_is_counted():
@@ -21,7 +21,7 @@ def test_samples_are_unbiased_and_intervals_cover(lopsided, kind):
         "sparse": boaflow.Context(lopsided(3000, 150, 0.02, seed=0)),
     }[kind]
     truth = boaflow.count_concepts(context)
-    estimates = [survey(clarify(context), seed, 0, 20).estimate() for seed in range(60)]
+    estimates = [sample_lattice(clarify(context), seed, 0, 20).estimate() for seed in range(60)]
     errors = np.array([estimate.value / truth - 1 for estimate in estimates])
     assert np.median(abs(errors)) < 0.05
     assert abs(errors.mean()) < 3.5 * errors.std() / np.sqrt(len(errors))
@@ -45,5 +45,5 @@ def test_the_boolean_lattice_is_not_underestimated():
 def test_sampled_co_intent_is_near_the_exact_one():
     context = boaflow.random_context(60, 40)
     table = clarify(context, may_flip=False)
-    estimated = similarity(survey(table, 0, 0, 500, pairs=True).pairs, table.column_class)
+    estimated = similarity(sample_lattice(table, 0, 0, 500, pairs=True).pairs, table)
     np.testing.assert_allclose(estimated, boaflow.co_intent(context), atol=0.03)

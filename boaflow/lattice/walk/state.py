@@ -1,10 +1,12 @@
 """A walk's whole state. It lives in arrays, so a walk can pause, grow its buffers and go on."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from flowcore.kernels import compiled
+
+State = TypeVar("State", bound=NamedTuple)
 
 SMALL = 15
 """The most rows of a node whose subtree is closed at once."""
@@ -26,8 +28,15 @@ With bitsets, word `k` of column `j` is `bits[bits_at + k * columns + j]`. With 
 followed by the offset of each column's list of rows. `found` counts this walk's concepts in the subtree.
 """
 
-CURSOR = _record("depth arrived stopping found effort min_support lists lists_rows pairs listed")
-"""`effort` is the work so far, in units of very roughly a nanosecond; unlike a clock, it repeats exactly."""
+CURSOR = _record("depth arrived stopping found effort tallied min_support lists lists_rows pairs listed")
+"""`effort` is the work so far, in units of very roughly a nanosecond; unlike a clock, it repeats exactly.
+
+It leaves out `tallied`, the number of additions to the co-intent counts, so it is the same for every kind of walk.
+"""
+
+SLICE = 50_000_000
+"""The effort and additions after which a kernel returns to Python, where Ctrl-C can act."""
+NO_PAIRS = np.zeros((0, 0))
 
 
 class Walk(NamedTuple):
@@ -60,11 +69,12 @@ def new_walk(
     min_support: int,
     lists: bool,
     lists_rows: bool,
-    pairs: bool,
+    pairs: np.ndarray,
 ) -> Walk:
+    """Co-intent counts are added to `pairs`, unless that is `NO_PAIRS`."""
     height = len(row_starts) - 1
     cursor = np.zeros(1, CURSOR)
-    cursor[0].min_support, cursor[0].pairs = max(min_support, 1), pairs
+    cursor[0].min_support, cursor[0].pairs = max(min_support, 1), len(pairs) > 0
     cursor[0].lists, cursor[0].lists_rows = lists, lists and lists_rows
 
     # The stand-in parent has one candidate, number -1, which every row has.
@@ -91,8 +101,18 @@ def new_walk(
         np.zeros((COUNTS + 1, max(width, 64) + 2), np.int32),
         np.empty(2 << min(SMALL, height, width), np.uint16),
         np.empty(1 << SMALL >> 6, np.uint64),
-        np.zeros((width, width) if pairs else (0, 0)),
+        pairs,
         ends,
         np.empty(16 * listed * lists_rows, np.int32),
         np.empty(16 * listed, np.int32),
     )
+
+
+def with_doubled(state: State, *names: str) -> State:
+    """The same state, with twice the room in these arrays."""
+    arrays = {name: getattr(state, name) for name in names}
+    return state._replace(**{name: np.concatenate([array, np.empty_like(array)]) for name, array in arrays.items()})
+
+
+def with_larger_arenas(walk: Walk) -> Walk:
+    return with_doubled(walk, "bits", "ints")

@@ -14,6 +14,7 @@ from flowcore.kernels import kernel, step
 def credit_pairs(w: Walk, first: int, stop: int, concepts: float) -> None:
     """Count `concepts` more for the pairs that `intent[first:stop]` makes with itself and all before it."""
     if w.cursor[0].pairs:
+        w.cursor[0].tallied += (stop - first) * stop
         for place in range(first, stop):
             row = w.pairs[w.intent[place]]
             for other in w.intent[: place + 1]:
@@ -85,6 +86,7 @@ def record_family(w: Walk, node: Any, members: int, living: int, weight: float) 
     if lists:
         list_node(w, node)
 
+    tallied = node.intent_end * count
     for member in w.family[:members]:
         rows, size = np.uint64(member), 0
         for block in range(0, count, 64):
@@ -97,6 +99,7 @@ def record_family(w: Walk, node: Any, members: int, living: int, weight: float) 
                 added[size] = ids[place]
                 holders[place] += 1
                 size += 1
+        tallied += size * size
         for k in range(1, size if pairs else 0):
             for other in added[:k]:
                 w.pairs[np.uint32(added[k]), np.uint32(other)] += weight
@@ -110,3 +113,4 @@ def record_family(w: Walk, node: Any, members: int, living: int, weight: float) 
         for j in range(count):
             row[np.uint32(ids[j])] += weight * holders[j]
     w.cursor[0].effort += 20 * members
+    w.cursor[0].tallied += tallied * pairs

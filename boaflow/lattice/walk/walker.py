@@ -1,18 +1,20 @@
-"""Drive a walk from Python, a slice at a time, so that Ctrl-C and lazy readers get their turn."""
+"""The one driver of walks. It works a slice at a time, so that Ctrl-C, limits and lazy readers get their turn."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from boaflow.contexts.sets import Sets, taken, transposed
+from boaflow.contexts.sets import Sets, all_of, taken, transposed
 from boaflow.lattice.clarify import Clarified
-from boaflow.lattice.walk.state import NO_ROOM, Walk, new_walk
-from boaflow.lattice.walk.steps import FINISHED, LIST_FULL, advance
+from boaflow.lattice.walk.state import NO_PAIRS, NO_ROOM, new_walk, with_doubled, with_larger_arenas
+from boaflow.lattice.walk.steps import FINISHED, LIST_FULL, PAUSED, advance
 from flowcore.bits import ONE, bit, lowest_bit, popcount
+from flowcore.errors import UserError
 from flowcore.kernels import compiled
 
-SLICE = 50_000_000
+_ENDLESS = 1 << 62
 _BATCH_CONCEPTS = 1 << 13
 
 
@@ -38,12 +40,24 @@ def _as_arrays(span: Span) -> tuple[np.ndarray, np.ndarray]:
     return np.array(span.start, np.int64), np.array(span.stop, np.int64)
 
 
-def _doubled(array: np.ndarray) -> np.ndarray:
-    return np.concatenate([array, np.empty_like(array)])
+def too_many(concepts: str, limit: float) -> UserError:
+    return UserError(
+        f"the context has {concepts} concepts, over the limit of {limit:.3g}; "
+        "raise --max-concepts, set --min-support, or use --estimate"
+    )
 
 
-def with_more_room(walk: Walk) -> Walk:
-    return walk._replace(bits=_doubled(walk.bits), ints=_doubled(walk.ints))
+def check_count(count: int, limit: float) -> None:
+    if count > limit:
+        raise too_many(f"at least {count:,}", limit)
+
+
+def unwalked_concepts(table: Clarified) -> list[Concepts]:
+    """The concept without rows, if there is one."""
+    if not table.has_empty_extent:
+        return []
+    nothing, everything = all_of(0), all_of(len(table.column_class))
+    return [Concepts(everything, nothing) if table.flipped else Concepts(nothing, everything)]
 
 
 @compiled
@@ -79,13 +93,19 @@ def _members(
 
 
 class Walker:
-    """Counts a span's concepts, and can also list them or tally their co-intent pairs."""
+    """Counts a span's concepts, and can also list them or add their co-intent counts to `pairs`."""
 
     def __init__(
-        self, table: Clarified, span: Span = WHOLE, lists: bool = False, pairs: bool = False, rows: bool = True
+        self,
+        table: Clarified,
+        span: Span = WHOLE,
+        lists: bool = False,
+        pairs: np.ndarray = NO_PAIRS,
+        rows: bool = True,
+        limit: float = np.inf,
     ) -> None:
-        """Without `rows`, listed concepts have only their columns."""
-        self.table = table
+        """Without `rows`, listed concepts have only their columns. More than `limit` concepts are refused."""
+        self.table, self.limit = table, limit
         self.finished = False
         self._walk = new_walk(*table.rows, table.width, table.min_support, lists, rows, pairs)
         self._cursor = self._walk.cursor[0]
@@ -96,33 +116,39 @@ class Walker:
         return int(self._cursor["found"])
 
     @property
+    def count(self) -> int:
+        """`found`, and the concept without rows, which no walk meets."""
+        return self.found + self.table.has_empty_extent
+
+    @property
     def effort(self) -> int:
         return int(self._cursor["effort"])
 
-    @property
-    def pairs(self) -> np.ndarray:
-        """Whole only once the walk is finished."""
-        return self._walk.pairs
-
-    def advance(self, effort: int = SLICE) -> None:
-        """Work for about this much effort, or until a batch of concepts is ready to be taken."""
-        while True:
-            walk = self._walk
-            outcome = advance(walk, *self._paths, effort)
+    def slices(self, effort: float = _ENDLESS) -> Iterator[None]:
+        """Walk to the end, or for about this much effort. Yields after each slice, and when a batch is ready."""
+        most_effort = self.effort + int(effort)
+        while not self.finished:
+            outcome = advance(self._walk, *self._paths, most_effort)
             if outcome == NO_ROOM:
-                self._walk = with_more_room(walk)
-            elif outcome == LIST_FULL and (len(walk.listed_ends) < _BATCH_CONCEPTS or not self._cursor["listed"]):
-                buffers = ("listed_ends", "listed_extents", "listed_intents")
-                self._walk = walk._replace(**{name: _doubled(getattr(walk, name)) for name in buffers})
+                self._walk = with_larger_arenas(self._walk)
+            elif outcome == LIST_FULL and (len(self._walk.listed_ends) < _BATCH_CONCEPTS or not self._cursor["listed"]):
+                self._walk = with_doubled(self._walk, "listed_ends", "listed_extents", "listed_intents")
             else:
+                check_count(self.count, self.limit)
                 self.finished = outcome == FINISHED
-                return
+                yield
+                if outcome == PAUSED and self.effort > most_effort:
+                    return
 
-    def run(self, most_concepts: float = np.inf, most_effort: float = np.inf) -> bool:
-        """Walk on until the end, and say so; or until past either limit."""
-        while not self.finished and self.found <= most_concepts and self.effort <= most_effort:
-            self.advance()
+    def run(self, effort: float = _ENDLESS, most_concepts: float = np.inf) -> bool:
+        """As `slices`, for a walk that lists nothing, and no further than `most_concepts`. True if it is finished."""
+        for _ in self.slices(effort):
+            if not self.finished and self.found > most_concepts:
+                break
         return self.finished
+
+    def batches(self) -> Iterator[Concepts]:
+        return (self.take_listed() for _ in self.slices())
 
     def stop_listing(self) -> None:
         self._cursor["lists"] = self._cursor["lists_rows"] = False

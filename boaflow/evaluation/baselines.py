@@ -1,4 +1,4 @@
-"""The vectors that the real tasks compare."""
+"""The vectors that the real tasks compare: a model's, and those of its baselines."""
 
 import numpy as np
 from sklearn.decomposition import PCA
@@ -9,7 +9,7 @@ from boaflow.evaluation.controls import UNTRAINED
 from boaflow.evaluation.fca2vec import ARCHITECTURES, DIMENSIONS, fca2vec
 
 
-def contenders(
+def vectors_with_baselines(
     vectors: np.ndarray, untrained: np.ndarray, text: Sets, baseline: str, epochs: int, random: np.random.Generator
 ) -> dict[str, np.ndarray]:
     """A model's vectors whole and cut down to FCA2VEC's three dimensions, and FCA2VEC's own."""

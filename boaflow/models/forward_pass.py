@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-import torch
 from torch import Tensor
 
 DIMENSIONS = 128
 _PAIRS_AT_ONCE = 1 << 14
 
 
-class Reading(NamedTuple):
+class ForwardPass(NamedTuple):
     """Each answer is worked out only when it is asked for."""
 
     vectors: Callable[[], tuple[Tensor, Tensor]]
@@ -19,9 +18,9 @@ class Reading(NamedTuple):
     concepts: Callable[[], Tensor]
 
 
-def by_row_blocks(score: Callable[[slice], Tensor], height: int, width: int) -> Tensor:
-    """A matrix of scores, a few rows at a time, so that the work on them stays in cache."""
-    scores, step = torch.empty(height, width), max(_PAIRS_AT_ONCE // max(width, 1), 16)
-    for top in range(0, height, step):
+def by_row_blocks(score: Callable[[slice], Tensor], scores: Tensor) -> Tensor:
+    """Fill in a matrix of scores a few rows at a time, so that the work on them stays in cache."""
+    step = max(_PAIRS_AT_ONCE // max(scores.shape[1], 1), 16)
+    for top in range(0, len(scores), step):
         scores[top : top + step] = score(slice(top, top + step))
     return scores

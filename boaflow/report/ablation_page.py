@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from boaflow.evaluation.ablation import CONCEPT_SIZE
 from boaflow.evaluation.controls import UNTRAINED
+from boaflow.evaluation.random_trials import CONCEPT_SIZE
 from boaflow.models.storage import StoredModel
 from boaflow.report.comparisons import p_value, with_interval
 from boaflow.report.training import model_caption
