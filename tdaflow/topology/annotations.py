@@ -9,14 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flowcore.bits import ONE, ZERO, flip_bit, has_bit, lowest_bit, words_for
-from flowcore.kernels import compiled, kernel, step
+from flowcore.bits import ONE, ZERO, flip_bit, has_bit, lowest_bit, popcount, words_for
+from flowcore.kernels import also_in_python, compiled, kernel, step
 from tdaflow.topology.edges import endpoints
 
 NEVER = -1
 _NONE = -1
 _EMPTY = 0  # the row that always holds the empty annotation
-_MOST_BYTES = 1 << 30
+MOST_BYTES = 1 << 30
+"""The most that the bitsets of annotations may take."""
+_SLICE = 100_000_000  # words read or written, between two returns to Python
+_MOST_POINTS_AT_ONCE = 256
+_POSITION, _MERGED, _BORN = range(3)
+_FINISHED, _PAUSED, _NO_ROOM = range(3)
 
 
 class Pairs(NamedTuple):
@@ -46,6 +51,7 @@ class _Cocycles(NamedTuple):
     free_classes: np.ndarray
     bar_of: np.ndarray  # per class, its place in the order of births
     total: np.ndarray  # the sum of annotations round the triangle in hand
+    effort: np.ndarray  # one number: the words that this slice has touched
 
 
 @step
@@ -60,14 +66,14 @@ def _push(stack: np.ndarray, item: int) -> None:
     stack[stack[0]] = item
 
 
-@compiled
+@also_in_python
 def _stack_of(first: int, stop: int) -> np.ndarray:
     stack = np.arange(stop, first - 1, -1).astype(np.int32)
     stack[0] = stop - first
     return stack
 
 
-@compiled
+@also_in_python
 def _no_cocycles(points: int, edges: int, classes: int, rows: int) -> _Cocycles:
     return _Cocycles(
         np.zeros((points, words_for(points)), np.uint64),
@@ -80,6 +86,7 @@ def _no_cocycles(points: int, edges: int, classes: int, rows: int) -> _Cocycles:
         _stack_of(0, classes),
         np.empty(classes, np.int32),
         np.zeros(words_for(classes), np.uint64),
+        np.zeros(1, np.int64),
     )
 
 
@@ -111,6 +118,7 @@ def _activate(c: _Cocycles, position: int, u: int, v: int, row: int) -> None:
 def _sum_rows(c: _Cocycles, first: int, second: int, third: int) -> bool:
     """Put the rows' sum in `total`; False if they cancel."""
     anything = ZERO
+    c.effort[0] += 2 * len(c.total)
     for k in range(len(c.total)):
         c.total[k] = c.classes_in[first, k] ^ c.classes_in[second, k] ^ c.classes_in[third, k]
         anything |= c.total[k]
@@ -169,11 +177,14 @@ def _release_row(c: _Cocycles, edges: np.ndarray, row: int) -> None:
 @step
 def _kill_youngest(c: _Cocycles, edges: np.ndarray) -> int:
     """Add `total` to every annotation that holds its youngest class, and return that class's bar."""
-    dying = _youngest_in_total(c)
+    dying, classes = _youngest_in_total(c), 0
+    for word in c.total:
+        classes += popcount(word)
     for block in range(c.rows_with.shape[1]):
         holders = c.rows_with[dying, block]
         if holders == ZERO:
             continue
+        c.effort[0] += 8 * classes + (1 + popcount(holders)) * len(c.total)
         for k in range(len(c.total)):
             word = c.total[k]
             while word:
@@ -207,6 +218,7 @@ def _add_triangles(c: _Cocycles, g: _Graph, edges: np.ndarray, position: int, de
             # Neighbours within the lune span a tetrahedron with the edge, so their triangles agree.
             for word in range(len(unchecked)):
                 unchecked[word] &= ~neighbours[w, word]
+            c.effort[0] += 20 + len(unchecked)
             first, second = _row(c, u, w), _row(c, v, w)
             if not annotated:
                 annotated = True
@@ -221,11 +233,13 @@ def _add_triangles(c: _Cocycles, g: _Graph, edges: np.ndarray, position: int, de
 
 
 @kernel
-def _add_edges(c: _Cocycles, g: _Graph, edges: np.ndarray, pairs: Pairs) -> tuple[int, int]:
-    """Fill in `pairs` and return the numbers of merges and births; -1 births if `c` proves too small."""
+def _add_edges(c: _Cocycles, g: _Graph, pairs: Pairs, progress: np.ndarray, edges: np.ndarray) -> int:
+    """Go on filling in `pairs`, for one slice."""
     neighbours, active = g.neighbours, c.active
-    merged = born = 0
-    for position in range(len(edges)):
+    start, merged, born = progress[_POSITION], progress[_MERGED], progress[_BORN]
+    stop = min(len(edges), start + _SLICE // (8 + 4 * neighbours.shape[1]))
+    c.effort[0] = 0
+    for position in range(start, stop):
         u, v = endpoints(edges[position])
         # The lune: the points that make a triangle with the edge. Some of them meet it by an active edge.
         lune = touched = ZERO
@@ -238,7 +252,7 @@ def _add_edges(c: _Cocycles, g: _Graph, edges: np.ndarray, pairs: Pairs) -> tupl
         if lune != ZERO and touched == ZERO:
             continue
         if c.free_rows[0] == 0 or c.free_classes[0] == 0:
-            return merged, -1
+            return _NO_ROOM
         if lune != ZERO:
             _add_triangles(c, g, edges, position, pairs.deaths)
         elif _join_components(g.parent, u, v):
@@ -248,23 +262,38 @@ def _add_edges(c: _Cocycles, g: _Graph, edges: np.ndarray, pairs: Pairs) -> tupl
             _activate(c, position, u, v, _row_for_new_class(c, born))
             pairs.births[born], pairs.deaths[born] = position, NEVER
             born += 1
-    return merged, born
+        if c.effort[0] > _SLICE:
+            stop = position + 1
+            break
+    progress[_POSITION], progress[_MERGED], progress[_BORN] = stop, merged, born
+    return _FINISHED if stop == len(edges) else _PAUSED
 
 
-@compiled(nogil=True)
+@also_in_python
 def _pair_edges(edges: np.ndarray, points: int, classes: int, rows: int) -> tuple[bool, tuple]:
+    """Whether there was room, and the pairs. Run as Python, it lets Ctrl-C act between slices."""
     words = words_for(points)
     graph = _Graph(np.zeros((points, words), np.uint64), np.arange(points), np.empty(words, np.uint64))
     pairs = Pairs(np.empty(points, np.int32), np.empty(len(edges), np.int32), np.empty(len(edges), np.int32))
-    merged, born = _add_edges(_no_cocycles(points, len(edges), classes, rows), graph, edges, pairs)
-    return born >= 0, (pairs.merges[:merged], pairs.births[:born], pairs.deaths[:born])
+    cocycles, progress = _no_cocycles(points, len(edges), classes, rows), np.zeros(3, np.int64)
+    outcome = _PAUSED
+    while outcome == _PAUSED:
+        outcome = _add_edges(cocycles, graph, pairs, progress, edges)
+    merged, born = progress[_MERGED], progress[_BORN]
+    return outcome == _FINISHED, (pairs.merges[:merged], pairs.births[:born], pairs.deaths[:born])
+
+
+@compiled(nogil=True)
+def _pair_edges_at_once(edges: np.ndarray, points: int, classes: int, rows: int) -> tuple[bool, tuple]:
+    return _pair_edges(edges, points, classes, rows)
 
 
 def pair_edges(edges: np.ndarray, points: int) -> Pairs | None:
     """Pair the sorted edges; None if so many classes are alive at once that the bitsets outgrow memory."""
+    pair = _pair_edges_at_once if points <= _MOST_POINTS_AT_ONCE else _pair_edges
     classes = 64 * (points // 64 + 1)
-    while classes * (rows := 4 * classes) // 4 <= _MOST_BYTES:
-        fits, pairs = _pair_edges(edges, points, classes, rows)
+    while classes * (rows := 4 * classes) // 4 <= MOST_BYTES:
+        fits, pairs = pair(edges, points, classes, rows)
         if fits:
             return Pairs(*pairs)
         classes *= 2

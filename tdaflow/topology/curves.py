@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flowcore.kernels import compiled, kernel, step
+from flowcore.kernels import compiled, kernel, step, work_slices
 from tdaflow.topology.bars import Bars, Window
 
 LAYERS = 5
@@ -39,7 +39,8 @@ def _raise_tents(
 def landscapes(bars: Bars, window: Window, resolution: int, layers: int = LAYERS) -> np.ndarray:
     """One row of `layers * resolution` heights per diagram, with the layer as the slower axis."""
     tops = np.zeros((bars.diagrams, layers, resolution))
-    _raise_tents(tops, bars.owners, bars.births, bars.deaths, window.grid(resolution))
+    for some in work_slices(len(bars.owners), layers * resolution):
+        _raise_tents(tops, bars.owners[some], bars.births[some], bars.deaths[some], window.grid(resolution))
     return tops.reshape(bars.diagrams, layers * resolution)
 
 

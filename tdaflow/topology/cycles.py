@@ -8,10 +8,9 @@ from numpy.typing import ArrayLike
 
 from flowcore.errors import UserError
 from flowcore.kernels import compiled
-from tdaflow.topology.annotations import pair_edges
-from tdaflow.topology.distances import as_matrix, filtration_values, in_metric
-from tdaflow.topology.edges import endpoints, sorted_edges
-from tdaflow.topology.persistence import bar_lengths, check_size
+from tdaflow.topology.distances import as_matrix, in_metric
+from tdaflow.topology.edges import MOST_POINTS, endpoints
+from tdaflow.topology.persistence import Filtration, bar_lengths, check_degree, check_size
 
 
 @dataclass(frozen=True)
@@ -68,6 +67,23 @@ def _birth_cycle(
     return np.array(path)
 
 
+def _traced(filtration: Filtration, most: int | None) -> list[Loop] | None:
+    metric, values, edges, pairs = filtration
+    if pairs is None:
+        return None
+    early = edges[: pairs.births.max(initial=-1) + 1]
+    weights = in_metric(bar_lengths(early, np.arange(len(early), dtype=np.int32)), metric)
+    births, deaths = weights[pairs.births], in_metric(bar_lengths(edges, pairs.deaths), metric)
+    incident = _incident_edges(early, len(values))
+    return [
+        Loop(
+            float(births[bar]), float(deaths[bar]), _birth_cycle(early, weights, *incident, pairs.births[bar]).tolist()
+        )
+        for bar in np.argsort(births - deaths, kind="stable")[:most]
+        if deaths[bar] > births[bar]
+    ]
+
+
 def loops(X: ArrayLike, metric: str = "angular", max_points: int | None = None, most: int | None = None) -> list[Loop]:
     """The bars of degree 1, longest first, each with the shortest cycle that its birth edge closes.
 
@@ -78,17 +94,18 @@ def loops(X: ArrayLike, metric: str = "angular", max_points: int | None = None, 
     """
     matrix = as_matrix(X)
     check_size(len(matrix), 1, max_points)
-    edges = sorted_edges(filtration_values(matrix, metric))
-    if (pairs := pair_edges(edges, len(matrix))) is None:
+    if (found := _traced(Filtration.of(matrix, metric), most)) is None:
         raise UserError("the cloud has too many loops at once to trace them; take a sample of its points")
-    early = edges[: pairs.births.max(initial=-1) + 1]
-    weights = in_metric(bar_lengths(early, np.arange(len(early), dtype=np.int32)), metric)
-    births, deaths = weights[pairs.births], in_metric(bar_lengths(edges, pairs.deaths), metric)
-    incident = _incident_edges(early, len(matrix))
-    return [
-        Loop(
-            float(births[bar]), float(deaths[bar]), _birth_cycle(early, weights, *incident, pairs.births[bar]).tolist()
-        )
-        for bar in np.argsort(births - deaths, kind="stable")[:most]
-        if deaths[bar] > births[bar]
-    ]
+    return found
+
+
+def diagrams_and_loops(X: ArrayLike, metric: str, maxdim: int, most: int | None) -> tuple[list[np.ndarray], list[Loop]]:
+    """`diagrams` and `loops` from one filtration, for a caller that has set its own limit on the cloud's size.
+
+    There are no loops if too many are alive at once to trace them.
+    """
+    check_degree(maxdim)
+    matrix = as_matrix(X)
+    check_size(len(matrix), maxdim, MOST_POINTS)
+    filtration = Filtration.of(matrix, metric)
+    return filtration.diagrams(maxdim), [] if most == 0 else _traced(filtration, most) or []

@@ -22,6 +22,7 @@ METRICS = (*FROM_CHORD, "euclidean", "precomputed")
 # Rounding that a matrix computed in single precision may have, as a share of its largest entry.
 _ASYMMETRY, _DIAGONAL = 1e-5, 1e-3
 _TILE = 64
+_PRODUCTS_AT_ONCE = 1 << 31
 
 
 def as_matrix(X: ArrayLike) -> np.ndarray:
@@ -39,22 +40,40 @@ def as_matrix(X: ArrayLike) -> np.ndarray:
 
 
 @compiled(nogil=True, fastmath=True)
-def _distances_from_products(points: np.ndarray, products: np.ndarray) -> np.ndarray:
-    n = len(points)
-    squares = np.diag(products).copy()
-    distances = np.empty((n, n), np.float32)
-    for i in range(n):
+def _fill_rows(distances: np.ndarray, points: np.ndarray, products: np.ndarray, squares: np.ndarray) -> None:
+    """`products` is of some points with every point up to the last of them. Fill in those distances, and `squares`."""
+    stop = products.shape[1]
+    top = stop - len(products)
+    for i in range(top, stop):
+        squares[i] = products[i - top, i]
+    for i in range(top, stop):
         close = 0
-        for j in range(n):
-            squared = squares[i] + squares[j] - 2 * products[i, j]
+        for j in range(stop):
+            squared = squares[i] + squares[j] - 2 * products[i - top, j]
             close += squared <= 1e-6 * (squares[i] + squares[j])
             distances[i, j] = np.sqrt(max(squared, 0.0))
         # The product formula cancels for near points, and repeated points must be exactly 0 apart.
         if close > 1:
-            for j in range(n):
+            for j in range(stop):
                 if distances[i, j] ** 2 <= 2e-6 * (squares[i] + squares[j]):
                     distances[i, j] = np.sqrt(np.sum((points[i] - points[j]) ** 2))
         distances[i, i] = 0
+
+
+def _euclidean(points: np.ndarray) -> np.ndarray:
+    """A large cloud is taken a block of rows at a time, which saves memory and lets Ctrl-C act."""
+    n, dimensions = points.shape
+    distances, squares = np.empty((n, n), np.float32), np.empty(n)
+    rows = _PRODUCTS_AT_ONCE // (n * max(dimensions, 256) + 1) + 1
+    for top in range(0, n, rows):
+        block = points[top : top + rows]
+        products = block @ block.T  # numpy makes this one exactly symmetric
+        if top:
+            products = np.hstack([block @ points[:top].T, products])
+        _fill_rows(distances, points, products, squares)
+        for left in range(0, top, _TILE):
+            earlier = slice(left, min(left + _TILE, top))
+            distances[earlier, top : top + rows] = distances[top : top + rows, earlier].T
     return distances
 
 
@@ -74,7 +93,7 @@ def _between_points(cloud: np.ndarray, on_sphere: bool) -> np.ndarray:
             f"row {np.argmin(norms)} of the cloud is a zero vector, which has no direction; "
             "remove it or use metric='euclidean'"
         )
-    return _distances_from_products(points, points @ points.T)
+    return _euclidean(points)
 
 
 @compiled(nogil=True)

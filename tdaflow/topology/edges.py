@@ -5,6 +5,7 @@ import numpy as np
 from flowcore.kernels import compiled, step
 
 MOST_POINTS = 1 << 16
+_MOST_SORTED_AT_ONCE = 1 << 24
 _MAGNITUDE = np.uint32(0x7FFFFFFF)  # drops the sign of -0.0
 _LARGEST_FINITE = np.uint32(0x7F7FFFFF)
 
@@ -45,9 +46,20 @@ def _pack_edges(lengths: np.ndarray) -> np.ndarray:
     return edges[:count]
 
 
+def _sort(edges: np.ndarray) -> None:
+    """Many edges are sorted in parts, between which Ctrl-C can act."""
+    if len(edges) <= _MOST_SORTED_AT_ONCE:
+        edges.sort()
+        return
+    half = len(edges) // 2
+    edges.partition(half)
+    _sort(edges[:half])
+    _sort(edges[half:])
+
+
 def sorted_edges(distances: np.ndarray) -> np.ndarray:
     """The finite edges up to the enclosing radius, shortest first."""
     # Floats that are not negative sort as their bits do, and numpy sorts integers with SIMD.
     edges = _pack_edges(distances.view(np.uint32))
-    edges.sort()
+    _sort(edges)
     return edges

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from flowcore.kernels import compiled, inlined
+from flowcore.kernels import compiled, inlined, work_slices
 from tdaflow.topology.bars import Bars, Window
 
 # A Gaussian's mass beyond this many standard deviations is lost in double precision.
@@ -41,6 +41,7 @@ def _paint(
 def persistence_images(bars: Bars, window: Window, resolution: int, sigma: float) -> np.ndarray:
     """One row of `resolution ** 2` pixels per diagram, with birth as the slower axis."""
     images = np.zeros((bars.diagrams, resolution, resolution))
-    births = bars.births - window.lowest_birth
-    _paint(images, bars.owners, births, bars.persistences, window.side / resolution, float(sigma))
+    births, persistences = bars.births - window.lowest_birth, bars.persistences
+    for some in work_slices(len(births), resolution * (resolution + 40) // 4):  # each pixel, and erf along each side
+        _paint(images, bars.owners[some], births[some], persistences[some], window.side / resolution, float(sigma))
     return images.reshape(bars.diagrams, resolution**2)

@@ -74,7 +74,7 @@ def test_random_matrices_with_more_classes_than_points_equal_ripser(levels):
 def test_too_many_live_classes_fall_back_to_the_same_answer(monkeypatch):
     points = np.random.default_rng(0).normal(size=(40, 9))[[*range(40), 0, 0]]
     expected = diagrams(points, "paper")
-    monkeypatch.setattr(annotations, "_MOST_BYTES", 0)
+    monkeypatch.setattr(annotations, "MOST_BYTES", 0)
     for found, bars in zip(diagrams(points, "paper"), expected, strict=True):
         np.testing.assert_array_equal(ordered(found), ordered(bars))
 

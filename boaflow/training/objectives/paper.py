@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from boaflow.models.forward_pass import DIMENSIONS
 from boaflow.models.paper import COUNT_UNIT, BagOfAttributes
-from boaflow.models.reading import DIMENSIONS
 from boaflow.training.batches import Batch
 from boaflow.training.objectives.base import Objective, density_entropy, mean_over_contexts
 from flowcore.errors import UserError

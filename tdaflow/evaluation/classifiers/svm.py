@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from flowcore.kernels import compiled, inlined
+from flowcore.kernels import compiled, inlined, work_slices
 
 MOST_DOCUMENTS, LANDMARKS = 10_000, 1000
 _TOLERANCE = 1e-3  # libsvm's
@@ -43,19 +43,28 @@ def _best_partner(
 
 
 @compiled(nogil=True, error_model="numpy")
-def _solve(kernel: np.ndarray, signs: np.ndarray, cost: float, weights: np.ndarray, residual: np.ndarray) -> float:
-    """Improve the signed dual `weights` in place and return the intercept.
+def _improve(
+    kernel: np.ndarray,
+    signs: np.ndarray,
+    cost: float,
+    weights: np.ndarray,
+    residual: np.ndarray,
+    floor: float,
+    steps: int,
+) -> tuple[bool, float, float]:
+    """Take some steps. Returns whether the weights are optimal, the new `floor`, and the intercept.
 
-    Invariants: the weights sum to 0, each lies between 0 and `sign * cost`, and
-    `residual = signs - kernel @ weights`.
+    Invariants: the weights sum to 0, each lies between 0 and `sign * cost`, `residual = signs - kernel @ weights`,
+    and some weight that can rise has a residual above `floor`.
     """
     upper, lower = np.maximum(signs * cost, 0), np.minimum(signs * cost, 0)
     no_rise, no_fall = _FAR * (weights >= upper), _FAR * (weights <= lower)
-    floor = residual.min() - 1
-    for _ in range(max(10_000_000, 100 * len(signs))):
+    is_optimal = False
+    for _ in range(steps):
         i = _steepest_rise(residual, no_rise, floor)
         j, widest = _best_partner(residual, no_fall, kernel[i], residual[i])
         if widest < _TOLERANCE:
+            is_optimal = True
             break
         room_i, room_j = upper[i] - weights[i], weights[j] - lower[j]
         step = min((residual[i] - residual[j]) / max(2 - 2 * kernel[i, j], 1e-12), room_i, room_j)
@@ -68,8 +77,18 @@ def _solve(kernel: np.ndarray, signs: np.ndarray, cost: float, weights: np.ndarr
         floor = min(residual[i], residual[j]) - 1  # one of the two can now rise
     free = (no_rise == 0) & (no_fall == 0)
     if free.any():
-        return residual[free].mean()
-    return (residual[no_rise == 0].max() + residual[no_fall == 0].min()) / 2
+        return is_optimal, floor, residual[free].mean()
+    return is_optimal, floor, (residual[no_rise == 0].max() + residual[no_fall == 0].min()) / 2
+
+
+def _solve(kernel: np.ndarray, signs: np.ndarray, cost: float, weights: np.ndarray, residual: np.ndarray) -> float:
+    """Improve the signed dual `weights` and their `residual` in place, and return the intercept."""
+    floor = residual.min() - 1
+    for steps in work_slices(max(10_000_000, 100 * len(signs)), len(signs)):
+        is_optimal, floor, intercept = _improve(kernel, signs, cost, weights, residual, floor, steps.stop - steps.start)
+        if is_optimal:
+            break
+    return intercept
 
 
 def rbf(left: np.ndarray, right: np.ndarray, gamma: float) -> np.ndarray:
