@@ -26,7 +26,7 @@ _SENTENCES_PER_JOB = 2000, 20_000
 
 
 def _version() -> str:
-    return code_version(doc2vec.__name__, "gensim", callers=(__name__,))
+    return code_version(doc2vec.__name__, "gensim", callers=(__name__, matrix_rows.__module__))
 
 
 def _texts(documents: pa.Table) -> list[str]:
