@@ -1,6 +1,6 @@
 """Ctrl-C during native code, which Python can neither stop nor safely raise an exception into."""
 
-import _signal  # type: ignore[import-not-found]
+import _signal
 import atexit
 import ctypes
 import os

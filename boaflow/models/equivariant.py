@@ -27,7 +27,8 @@ _SHARPEST = 30
 
 
 def log_expectation(table: np.ndarray) -> float:
-    return log_expected_concepts(*table.shape, np.count_nonzero(table) / table.size)
+    height, width = table.shape
+    return log_expected_concepts(height, width, np.count_nonzero(table) / table.size)
 
 
 class States(NamedTuple):

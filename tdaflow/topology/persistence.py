@@ -9,14 +9,15 @@ from numpy.typing import ArrayLike
 from flowcore.errors import UserError
 from flowcore.interrupts import in_child_process
 from flowcore.kernels import compiled
-from tdaflow.topology.annotations import NEVER, Pairs, pair_edges
+from tdaflow.topology.annotations import MOST_BYTES, NEVER, Pairs, pair_edges
 from tdaflow.topology.distances import as_matrix, filtration_values, in_metric
 from tdaflow.topology.edges import MOST_POINTS, length, sorted_edges
 
 # The largest cloud by top degree.
 _POINT_LIMITS, _HIGHER_LIMIT = {0: 10_000, 1: 10_000, 2: 1_000, 3: 200}, 64
-_QUICK_SIMPLICES = 1e7
-_BYTES_PER_EDGE, _BYTES_PER_SIMPLEX = 32, 32
+_QUICK_SIMPLICES = 1e6
+# Rounded up from the peaks on Gaussian clouds of 3 to 384 dimensions.
+_BYTES_PER_EDGE, _BITSET_BYTES_PER_TRIANGLE, _RIPSER_BYTES_PER_SIMPLEX = 32, 0.75, 48
 
 
 def _simplices(points: Any, dimension: int) -> Any:
@@ -24,8 +25,13 @@ def _simplices(points: Any, dimension: int) -> Any:
 
 
 def memory_needed(points: Any, maxdim: int) -> Any:
-    """The peak bytes of one cloud's diagrams and loops, for a number of points or an array of such numbers."""
-    return _simplices(points, max(maxdim, 1)) * _BYTES_PER_SIMPLEX
+    """The peak bytes of one cloud's diagrams and loops, for a number of points or an array of such numbers.
+
+    A cloud with few loops needs less. One with so many that ripser takes over degree 1 can need more.
+    """
+    bitsets = np.minimum(_simplices(points, 2) * _BITSET_BYTES_PER_TRIANGLE, MOST_BYTES)
+    higher = _simplices(points, maxdim) * _RIPSER_BYTES_PER_SIMPLEX if maxdim > 1 else 0
+    return _simplices(points, 1) * _BYTES_PER_EDGE + bitsets + higher
 
 
 def check_size(

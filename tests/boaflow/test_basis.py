@@ -58,3 +58,13 @@ def test_a_wide_basis_is_sound_complete_and_made_of_pseudo_intents(width):
 
 def test_a_basis_can_be_empty():
     assert canonical_basis(1 - np.eye(5)) == []
+
+
+def test_a_large_basis_is_a_sequence_of_the_same_implications(monkeypatch):
+    table = np.random.default_rng(0).random((30, 12)) < 0.4
+    listed = canonical_basis(table)
+    monkeypatch.setattr("boaflow.lattice.basis.MOST_NAMES_HELD", 0)
+    monkeypatch.setattr("boaflow.lattice.basis._CELLS_AT_ONCE", 100)
+    lazy = canonical_basis(table)
+    assert not isinstance(lazy, list)
+    assert (list(lazy), len(lazy), lazy[-1], list(lazy[3:40:2])) == (listed, len(listed), listed[-1], listed[3:40:2])

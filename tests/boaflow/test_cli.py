@@ -11,6 +11,7 @@ import pytest
 
 import boaflow
 from boaflow.cli import main
+from boaflow.contexts.formats import FORMAT_OF_SUFFIX, FORMATS
 
 POND = boaflow.Context([[1, 0], [1, 1], [0, 0]], ["duck", '=swan, "mute"', "frog"], ["flies", "white"])
 
@@ -35,6 +36,12 @@ def test_a_small_context_is_answered_without_ray_torch_or_pandas(python):
         result = python("-X", "importtime", "-m", "boaflow", "concepts", "pond.cxt", *options)
         assert len(result.stdout.splitlines()) == lines
         assert not {"torch", "ray", "pandas"} & {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+
+
+def test_help_lists_the_registries_without_loading_numba(python):
+    result = python("-X", "importtime", "-m", "boaflow", "concepts", "--help")
+    assert all(name in result.stdout for name in [*FORMATS, *FORMAT_OF_SUFFIX])
+    assert not {"torch", "ray", "numba"} & {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
 
 
 def test_answers_on_the_terminal(output):
@@ -100,6 +107,12 @@ def test_answers_in_files(output, tmp_path):
         ("convert pond.cxt --out ./pond.cxt", "is the input"),
         ("concepts hopeless.cxt --count", "--max-concepts"),
         ("concepts hopeless.cxt --out all.txt", "--max-concepts"),
+        ("concepts pond.cxt --count --max-concepts 2", "at least 3 concepts"),
+        ("concepts pond.cxt --co-intent a.csv --max-concepts 2", "at least 3 concepts"),
+        ("concepts pond.cxt --out a.txt --max-concepts 2", "at least 3 concepts"),
+        ("implications pond.cxt --max-concepts 2", "at least 3 concepts"),
+        ("concepts pond.cxt --co-intent a.csv --out ./a.csv", "two outputs"),
+        ("generate --out set --generator latnt", "did you mean 'latent'"),
         ("generate --out set --size 20", "such as 20x30"),
     ],
 )
@@ -115,7 +128,12 @@ def test_an_interrupted_count_fails_leaves_no_process_and_resumes(tmp_path, pyth
     context = boaflow.random_context(330, 330)
     boaflow.write_context(context, "large.cxt")
     command = ["-m", "boaflow", "concepts", "large.cxt", "--count", "--work", "work"]
-    with subprocess.Popen([sys.executable, *command], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
+    with subprocess.Popen(
+        [sys.executable, *command],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as run:
         while not list(tmp_path.glob("work/shards/*/*.parquet")):
             assert run.poll() is None, run.stderr.read()
             time.sleep(0.02)

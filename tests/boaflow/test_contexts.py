@@ -213,7 +213,8 @@ def test_generators_have_the_density_asked_for(generator, density):
 
 
 def test_dirichlet_rows_come_in_a_few_sizes():
-    sizes = {name: len(set(random_context(500, 100, 0.5, name).rows.sizes)) for name in ("independent", "dirichlet")}
-    spread = {name: random_context(500, 100, 0.5, name).rows.sizes.std() for name in sizes}
-    assert sizes["dirichlet"] < 50
-    assert spread["dirichlet"] > 3 * spread["independent"]
+    """Sizes are spread more widely than those of independent cells, yet more rows share the commonest one."""
+    sizes = [random_context(500, 100, 0.5, "dirichlet", seed).rows.sizes for seed in range(10)]
+    independent = random_context(500, 100, 0.5).rows.sizes
+    assert np.mean([np.bincount(some).max() for some in sizes]) > 1.5 * np.bincount(independent).max()
+    assert np.mean([some.std() for some in sizes]) > 3 * independent.std()

@@ -110,3 +110,15 @@ def test_hopeless_work_is_refused_but_can_be_read_lazily():
             function(table)
     for extent, intent in itertools.islice(boaflow.concepts(table), 1000):
         assert sorted(extent + intent) == list(range(80))
+
+
+def test_a_matrix_built_in_place_follows_the_definition(definition, monkeypatch):
+    monkeypatch.setattr("boaflow.lattice.similarity._MOST_COPIED_ATTRIBUTES", 0)
+    table = np.random.default_rng(0).random((9, 200)) < 0.3
+    np.testing.assert_allclose(boaflow.co_intent(table), definition(table).co_intent, rtol=1e-12)
+
+
+def test_the_limit_is_exact_before_ray_starts():
+    context = boaflow.random_context(60, 60)
+    with pytest.raises(UserError, match="at least"):
+        boaflow.count_on_ray(context, max_concepts=boaflow.count_concepts(context) - 1)

@@ -44,18 +44,33 @@ def test_reconstruction_survives_noise_of_a_hundredth_of_each_coordinates_spread
 
 def test_counts_and_co_intent_at_20x20_pass_their_controls(model):
     small, pairs = tables(300, 20), np.triu_indices(20, 1)
-    assert (
-        np.corrcoef([list(map(count, small)) for count in (model.predict_concept_count, boaflow.count_concepts)])[0, 1]
-        > 0.98
-    )
-    r = [np.corrcoef(model.predict_co_intent(one)[pairs], boaflow.co_intent(one)[pairs])[0, 1] for one in small[:30]]
-    assert np.mean(r) > 0.98
+    counts, matrices = list(map(boaflow.count_concepts, small)), [boaflow.co_intent(one)[pairs] for one in small[:30]]
+
+    def correlations(some):
+        predicted = [some.predict_co_intent(one)[pairs] for one in small[:30]]
+        of_pairs = np.mean([np.corrcoef(*both)[0, 1] for both in zip(predicted, matrices, strict=True)])
+        return np.array([np.corrcoef(list(map(some.predict_concept_count, small)), counts)[0, 1], of_pairs])
+
+    trained = correlations(model)
+    assert (trained > 0.98).all()
+    assert (1 - trained < (1 - correlations(model.untrained)) / 2).all()
 
 
 @pytest.mark.parametrize("size", [100, 200, 500])
 def test_large_counts_are_within_a_tenth(model, size):
     (table,) = tables(1, size)
     assert model.predict_concept_count(table) == pytest.approx(boaflow.estimate_concepts(table).value, rel=0.1)
+
+
+def test_training_halves_the_error_of_large_counts(model):
+    """On independent cells the untrained model is close too, since it starts from their expected count."""
+    contexts = [boaflow.random_context(100, 100, 0.2, "latent", seed=[2027, k]) for k in range(8)]
+    truth = np.array(list(map(boaflow.count_concepts, contexts)))
+    trained, untrained = (
+        np.abs(np.log(list(map(one.predict_concept_count, contexts)) / truth)).mean()
+        for one in (model, model.untrained)
+    )
+    assert trained < min(untrained / 2, 0.2)
 
 
 @pytest.mark.parametrize("generator", GENERATORS)

@@ -82,12 +82,18 @@ def test_the_clustering_score_follows_its_definition():
 
 
 def test_link_prediction_trains_on_nothing_from_after_the_cut(communities):
-    context = boaflow.read_context(communities[0])
-    years = read_years(Location.of(communities[1]), context)
+    papers, years_file = communities
+    early = pd.read_csv(papers, names=["author", "paper"]).query("paper < 80")
+    # Only a paper from after the cut joins this pair of authors to the others.
+    papers.write_text(papers.read_text() + "new1,110\nnew2,110\nnew1,111\na0,111\n")
+    years_file.write_text(json.dumps(json.loads(years_file.read_text()) | {"110": 2015, "111": 2016}))
+    context = boaflow.read_context(papers)
+    years = read_years(Location.of(years_file), context)
     task = LinkTask.of(context, years, 2015, "")
-    early = task.context.to_array()
-    assert early.shape[1] == 80
-    np.testing.assert_array_equal(task.before, (early @ early.T) & ~np.eye(len(early), dtype=bool))
+    authors = [name for name in context.objects if name in set(early["author"])]
+    expected = pd.crosstab(early["author"], early["paper"]).loc[authors].to_numpy() > 0
+    np.testing.assert_array_equal(task.context.to_array(), expected)
+    np.testing.assert_array_equal(task.before, (expected @ expected.T) & ~np.eye(len(authors), dtype=bool))
     assert (task.ever > task.before).any()
     with pytest.raises(UserError, match="--cut-year"):
         LinkTask.of(context, years, 2016, "")

@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 from flowcore.errors import UserError
 from tdaflow import diagrams, loops
 from tdaflow.topology import annotations
+from tdaflow.topology.cycles import diagrams_and_loops
 
 
 def ordered(bars, shortest=0):
@@ -148,3 +149,19 @@ def test_each_loop_is_the_shortest_cycle_through_its_birth_edge(metric):
         assert distances[loop.points[:-1], loop.points[1:]].sum() == pytest.approx(
             dijkstra(earlier, indices=first)[last]
         )
+
+
+def test_diagrams_and_loops_together_equal_each_alone(monkeypatch):
+    points = np.random.default_rng(0).normal(size=(80, 6))
+    found, traced = diagrams_and_loops(points, "angular", 2, 4)
+    assert [bars.tolist() for bars in found] == [bars.tolist() for bars in diagrams(points, maxdim=2)]
+    assert traced == loops(points, most=4) != []
+    monkeypatch.setattr(annotations, "MOST_BYTES", 0)
+    assert diagrams_and_loops(points, "angular", 1, 4)[1] == []
+
+
+def test_a_cloud_taken_in_parts_equals_ripser(monkeypatch):
+    monkeypatch.setattr("tdaflow.topology.distances._PRODUCTS_AT_ONCE", 1 << 22)
+    monkeypatch.setattr("tdaflow.topology.edges._MOST_SORTED_AT_ONCE", 1000)
+    points = np.random.default_rng(0).normal(size=(300, 8))[[*range(300), 0, 150]]
+    assert_as_ripser(diagrams(points), by_definition(points, "angular"), tolerance=2e-6)
