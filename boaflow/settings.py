@@ -1,27 +1,21 @@
 """The settings of boaflow's commands."""
 
 import re
-from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from boaflow.contexts.formats import FORMAT_OF_SUFFIX, FORMATS, WRITERS
 from boaflow.contexts.generators import GENERATORS, check_generator
-from flowcore.settings import Settings, Several, Where
+from flowcore.settings import Settings, Several, Where, in_words
 
 _LONGEST_SIDE = 5000
 _OUT = "folder or URI for the results; the same command resumes there"
 
 
-def _one_of(names: Iterable[str]) -> str:
-    *others, last = names
-    return f"{', '.join(others)} or {last}"
-
-
 class ReadSettings(Settings):
-    file: Where = Field(description=f"a context: {_one_of(FORMAT_OF_SUFFIX)}, gzipped or not")
-    format: str | None = Field(None, title="NAME", description=f"{_one_of(FORMATS)} (default: detected)")
+    file: Where = Field(description=f"a context: {in_words(FORMAT_OF_SUFFIX)}, gzipped or not")
+    format: str | None = Field(None, title="NAME", description=f"{in_words(FORMATS)} (default: detected)")
     scale: Literal["nominal"] | None = Field(
         None, title="nominal", description="read many-valued columns, with an attribute for each value"
     )
@@ -30,7 +24,7 @@ class ReadSettings(Settings):
 
 
 class ConvertSettings(ReadSettings):
-    out: Where = Field(title="FILE", description=f"a {_one_of(WRITERS)} file, with .gz to compress it")
+    out: Where = Field(title="FILE", description=f"a {in_words(WRITERS)} file, with .gz to compress it")
 
 
 class ImplicationSettings(ReadSettings):
@@ -82,7 +76,7 @@ class GenerateSettings(Settings):
         ["independent"],
         min_length=1,
         title="NAME",
-        description=f"{_one_of(GENERATORS)}; repeatable",
+        description=f"{in_words(GENERATORS)}; repeatable",
     )
     max_intents: NonNegativeInt = Field(100_000, description="store the intents of lattices up to this size")
     max_exact: PositiveFloat = Field(1e8, description="estimate the labels of larger lattices, and mark them")
