@@ -70,7 +70,7 @@ def prepared(run, settings):
     columns = TaskColumns.of(files, settings)
     corpus = columns.skip_unlabelled(read_documents(run, files, settings, columns.wanted))
     corpus = find_diagrams(run, embed(run, corpus, find_encoders(files, settings), 0), settings)
-    corpus = Doc2VecStages(corpus.used, settings.doc2vec_epochs, settings.seed).add_vectors(run, corpus)
+    corpus = Doc2VecStages(run, corpus.used, settings.doc2vec_epochs, settings.seed).add_vectors(corpus)
     return Experiment(corpus, columns.task(corpus, settings.folds, settings.seed), settings, [])
 
 

@@ -103,10 +103,11 @@ class Stage:
             return StageResult(stored, {place: failures.get(place) or given_up[items.keys[place]] for place in absent})
 
     @contextmanager
-    def alongside(self, run: RunFolder, items: ListedItems) -> Iterator[None]:
+    def alongside(self, run: RunFolder, items: ListedItems, progress_file: Location | None = None) -> Iterator[None]:
         """Start a stage of one long job, so that it takes one core while the block's stages have the others.
 
-        A later `run` finds the result, or tries again if the job failed.
+        A later `run` finds the result, or tries again if the job failed. The job may show its progress by
+        keeping a byte in `progress_file` for each unit that it has done.
         """
         if not len(missing := _missing(items.keys, *_look_up(self._shards(run), items.keys))):
             yield
@@ -117,14 +118,14 @@ class Stage:
         task = ray.remote(num_cpus=1, max_retries=0)(attempt).remote(self._work(run), (0, items.job(missing)))
         try:
             yield
-            with (
-                run.timed(self._heading),
-                progress_bar(self.title, 1, self.unit) as bar,
-                suppress(ray.exceptions.RayError),
-            ):
+            total = int(items.sizes.sum())
+            with run.timed(self._heading), progress_bar(self.title, total, self.unit, _SILENT_SECONDS) as bar:
+                while not ray.wait([task], timeout=1)[0]:
+                    bar.update((progress_file.size() or 0) - bar.n if progress_file else 0)
+                bar.update(total - bar.n)
+            with suppress(ray.exceptions.RayError):
                 if (result := ray.get(task)).error is None:
                     run.note_job(self._heading, result.node, result.cpu_seconds)
-                    bar.update()
         finally:
             ray.cancel(task, force=True)
 

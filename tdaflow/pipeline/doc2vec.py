@@ -33,9 +33,10 @@ def _texts(documents: pa.Table) -> list[str]:
     return list(map(" ".join, documents["sentences"].to_pylist()))
 
 
-def _fit(epochs: int, seed: int, is_sample: bool, documents: Rows) -> pa.Table:
+def _fit(epochs: int, seed: int, is_sample: bool, progress_file: Location, documents: Rows) -> pa.Table:
     """Of a sample, the words' vectors are stored; of a whole corpus, the documents'."""
-    vectors, vocabulary = doc2vec.fit(_texts(documents.read(["sentences"])), epochs, seed)
+    texts = _texts(documents.read(["sentences"]))
+    vectors, vocabulary = doc2vec.fit(texts, epochs, seed, lambda epoch: progress_file.write_bytes(bytes(epoch)))
     if not is_sample:
         return matrix_rows(vectors)
     words, counts, *matrices = vocabulary
@@ -64,7 +65,7 @@ def _infer(stored: _StoredVocabulary, epochs: int, seed: int, documents: pa.Tabl
 
 
 class Doc2VecStages:
-    def __init__(self, documents: Documents, epochs: int, seed: int) -> None:
+    def __init__(self, run: RunFolder, documents: Documents, epochs: int, seed: int) -> None:
         # Keys are hashes, so their order is a shuffle in which the order of the input's rows has no part.
         keys, firsts = np.unique(documents.keys(), return_index=True)
         enough_text = np.searchsorted(documents.numbers("characters")[firsts].cumsum(), SAMPLE_CHARACTERS) + 1
@@ -72,14 +73,16 @@ class Doc2VecStages:
         self._epochs, self._seed, is_sample = epochs, seed, len(self._keys) < len(keys)
         self.sample_size = len(self._keys) if is_sample else None
         settings = digest(self._keys), epochs, seed, is_sample
-        self._fitting = Stage("doc2vec", "fit doc2vec", _version(), settings, partial(_fit, epochs, seed, is_sample))
-        self._job = ListedItems.numbered([documents.rows[firsts[: len(self._keys)]]])
+        self._run, self._progress_file = run, run.scratch / "doc2vec-epochs"
+        fit = partial(_fit, epochs, seed, is_sample, self._progress_file)
+        self._fitting = Stage("doc2vec", "fit doc2vec", _version(), settings, fit, unit="epochs")
+        self._job = ListedItems([documents.rows[firsts[: len(self._keys)]]], [digest(self._keys)], [epochs])
 
-    def fitting(self, run: RunFolder) -> AbstractContextManager[None]:
-        return self._fitting.alongside(run, self._job)
+    def fitting(self) -> AbstractContextManager[None]:
+        return self._fitting.alongside(self._run, self._job, self._progress_file)
 
-    def add_vectors(self, run: RunFolder, corpus: DescribedCorpus) -> DescribedCorpus:
-        fitted, used = self._fitting.run(run, self._job).rows, corpus.used
+    def add_vectors(self, corpus: DescribedCorpus) -> DescribedCorpus:
+        fitted, used = self._fitting.run(self._run, self._job).rows, corpus.used
         if self.sample_size is None:
             places = np.searchsorted(self._keys, used.keys())
             rows = Rows(fitted.folder, fitted.groups, np.repeat(fitted.group_of, len(used)), places)
@@ -89,4 +92,4 @@ class Doc2VecStages:
         infer = partial(_infer, stored, self._epochs, self._seed)
         stage = Stage("doc2vec-inferred", "infer doc2vec", _version(), stored.identity, infer, unit="sentences")
         items = StoredItems(used.keys(), used.rows, ["sentences"], used.points, _SENTENCES_PER_JOB)
-        return corpus.adding(("doc2vec",), stage.identity, stage.run(run, items).rows)
+        return corpus.adding(("doc2vec",), stage.identity, stage.run(self._run, items).rows)

@@ -96,16 +96,16 @@ def run(corpus: Any = None, out: PathLike | None = None, *, config: PathLike | N
         folder.note(settings=public_settings(settings))
 
         doc2vec = (
-            Doc2VecStages(described.used, settings.doc2vec_epochs, settings.seed)
+            Doc2VecStages(folder, described.used, settings.doc2vec_epochs, settings.seed)
             if "doc2vec" in settings.baseline
             else None
         )
         for_predictor = predictor_blocks(has_texts) if RIDGE in settings.classifier or not settings.no_predictor else []
-        with doc2vec.fitting(folder) if doc2vec else nullcontext():
+        with doc2vec.fitting() if doc2vec else nullcontext():
             described = embed(folder, described, encoders, settings.gpus)
             described = find_diagrams(folder, described, settings)
             described = measure_blocks(folder, described, [*settings.baseline, *for_predictor])
-        described = doc2vec.add_vectors(folder, described) if doc2vec else described
+        described = doc2vec.add_vectors(described) if doc2vec else described
 
         task = columns.task(described, settings.folds, settings.seed)
         experiment = Experiment(described, task, settings, for_predictor)

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -38,7 +38,9 @@ def _new_model(min_count: int, seed: int) -> Any:
     return Doc2Vec(vector_size=DIMENSIONS, min_count=min_count, seed=seed, workers=1)
 
 
-def fit(texts: Iterable[str], epochs: int, seed: int) -> tuple[np.ndarray, Vocabulary]:
+def fit(
+    texts: Iterable[str], epochs: int, seed: int, after_epoch: Callable[[int], object] = lambda epoch: None
+) -> tuple[np.ndarray, Vocabulary]:
     """A vector for each text, and what the model learned of the words."""
     from gensim.models.doc2vec import TaggedDocument
 
@@ -47,8 +49,9 @@ def fit(texts: Iterable[str], epochs: int, seed: int) -> tuple[np.ndarray, Vocab
     is_tiny = sum(count >= _MIN_COUNT for count in counts.values()) < _SMALLEST_VOCABULARY
     model = _new_model(1 if is_tiny else _MIN_COUNT, seed)
     model.build_vocab(pieces)
-    for start, end in pairwise(np.linspace(model.alpha, model.min_alpha, epochs + 1)):
+    for epoch, (start, end) in enumerate(pairwise(np.linspace(model.alpha, model.min_alpha, epochs + 1)), 1):
         model.train(pieces, total_examples=len(pieces), epochs=1, start_alpha=start, end_alpha=end)
+        after_epoch(epoch)
     words = model.wv.index_to_key
     return model.dv.vectors, Vocabulary(
         words, np.array([counts[word] for word in words]), model.wv.vectors, model.syn1neg
