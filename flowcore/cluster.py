@@ -1,5 +1,6 @@
 """What the running cluster has, what it could grow to, and what its nodes can see."""
 
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -22,12 +23,18 @@ def capacity(resource: str) -> int:
     return max(cluster_size(resource), int(ray_internals.autoscaler_limits().get(resource, 0)))
 
 
-def largest_memory(resource: str) -> int:
-    """The most bytes that one job can reserve on a node that has a "CPU" or a "GPU"."""
+def free_memory(resource: str) -> int:
+    """The most bytes that one job could reserve now, on a node that has a "CPU" or a "GPU"."""
     import ray
 
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    return int(max((node.get("memory", 0) for node in nodes if node.get(resource)), default=0))
+    nodes = {one["NodeID"]: one["Resources"] for one in ray.nodes() if one["Alive"] and one["Resources"].get(resource)}
+    whole, most = max((node.get("memory", 0) for node in nodes.values()), default=0), 0.0
+    for _ in range(10):  # what our own last jobs reserved shows as free only after a moment
+        free = ray_internals.free_resources_by_node()
+        if (most := max([most, *(free.get(node, {}).get("memory", 0) for node in nodes)])) >= whole:
+            break
+        time.sleep(0.1)
+    return int(most)
 
 
 def check_demand(resource: str, wanted: int, option: str) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 _ROOT = Path(__file__).parents[1]
 _PACKAGES = ("boaflow", "flowcore", "tdaflow")
 _OWN_MODULE = re.compile(rf"\b(?:{'|'.join(_PACKAGES)})(?:\.\w+)+")
+_FROM_PACKAGE = re.compile(rf"from ({'|'.join(_PACKAGES)}) import (.+)")
 _PLUMBING = {"flowcore.digests", "flowcore.errors", "flowcore.location"}
 """Nearly everything imports these, and they have no part in a computed value."""
 
@@ -37,6 +38,14 @@ def _sources(module: str) -> dict[str, str]:
     return {file.relative_to(_ROOT).as_posix(): file.read_text("utf-8") for file in files if file.is_file()}
 
 
+def _modules_named(source: str) -> list[str]:
+    """In imports, and in registries' strings. The lint allows no relative import."""
+    imported = [
+        f"{package}.{name.strip()}" for package, names in _FROM_PACKAGE.findall(source) for name in names.split(",")
+    ]
+    return _OWN_MODULE.findall(source) + imported
+
+
 @cache
 def code_version(*dependencies: str, callers: tuple[str, ...] = ()) -> str:
     """A digest that changes whenever the code does, so that nobody has to remember to raise a number.
@@ -52,5 +61,5 @@ def code_version(*dependencies: str, callers: tuple[str, ...] = ()) -> str:
     while waiting:
         seen.add(module := waiting.pop())
         sources |= _sources(module)
-        waiting |= {named for text in _sources(module).values() for named in _OWN_MODULE.findall(text)} - seen
+        waiting |= {named for text in _sources(module).values() for named in _modules_named(text)} - seen
     return digest(libraries, sources)

@@ -11,6 +11,7 @@ import threading
 import warnings
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from typing import Any, NoReturn, TypeVar
 
 from flowcore.errors import RunError
@@ -94,11 +95,20 @@ def in_child_process(function: Callable[[], Result]) -> Result:
     if sys.platform != "linux" or threading.current_thread() is not threading.main_thread():
         return function()
     reading, writing = os.pipe()
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # about those threads
-        child = os.fork()
+    # Ctrl-C must not reach the child before it ignores it, or the child would run the parent's clean-up.
+    blocked_before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        # Python warns of a fork while threads run.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            child = os.fork()
+    except OSError:
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked_before)
+        raise
     if child == 0:
         _answer_parent(function, writing)
+    status = 0
     try:
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked_before)
         os.close(writing)
         with os.fdopen(reading, "rb") as stream:
             answer = stream.read()
@@ -106,7 +116,8 @@ def in_child_process(function: Callable[[], Result]) -> Result:
         os.kill(child, signal.SIGKILL)
         raise
     finally:
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        with suppress(ChildProcessError):  # a parent that ignores SIGCHLD gets no status
+            status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     if status == -signal.SIGKILL:
         raise MemoryError("the system killed a child process, as it does when memory runs out")
     if status:

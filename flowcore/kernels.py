@@ -25,14 +25,14 @@ class Compiled:
         # numba watches only the function's own file, but it names the cache's files after the function.
         function.__qualname__ += f"_{code_version(function.__module__)[:12]}"
         self.dispatcher = njit(cache=True, **options)(function)
-        self._is_loaded, self._allocates = False, options.get("_nrt", True)
+        self._is_loaded, self._may_return_objects = False, options.get("_nrt", True)
 
     def __call__(self, *arguments: Any) -> Any:
         if not self._is_loaded:
             # LLVM can work for many seconds without a look at signals.
             in_thread(partial(self.dispatcher.compile, tuple(map(typeof, arguments))))
             self._is_loaded = True
-        if not self._allocates:  # so it returns only numbers
+        if not self._may_return_objects:
             return self.dispatcher(*arguments)
         # To convert arrays, named tuples and generators, numba calls Python code, and crashes if that raises.
         return uninterrupted(self.dispatcher, arguments)

@@ -62,6 +62,12 @@ def autoscaler_limits() -> dict[str, float]:
     return state.get_max_resources_from_cluster_config() or {}
 
 
+def free_resources_by_node() -> dict[str, dict[str, float]]:
+    from ray._private.state import available_resources_per_node
+
+    return available_resources_per_node()
+
+
 def is_submitted_job() -> bool:
     return "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
 

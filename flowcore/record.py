@@ -12,7 +12,7 @@ from flowcore.settings import Settings
 
 FORMAT_VERSION = 2
 RECORD, REPORT, LOG, SHARDS = "run.json", "report.html", "ray.log", "shards"
-Record = dict[str, Any]
+RunRecord = dict[str, Any]
 _LIBRARIES = "shapeflow ray numpy numba pyarrow torch scikit-learn sentence-transformers gensim"
 
 
@@ -27,7 +27,7 @@ def public_settings(settings: Settings) -> dict[str, Any]:
     return {name: _public(value) for name, value in settings.model_dump(mode="json").items()}
 
 
-def new_record(command: str, settings: Settings, earlier: Record | None) -> Record:
+def new_record(command: str, settings: Settings, earlier: RunRecord | None) -> RunRecord:
     """The results of a finished run stay until this one ends, and so does their record, as `previous`."""
     record = {
         "product": "shapeflow",
@@ -46,11 +46,11 @@ def new_record(command: str, settings: Settings, earlier: Record | None) -> Reco
     return record | ({"previous": previous} if previous else {})
 
 
-def is_finished(record: Record) -> bool:
+def is_finished(record: RunRecord) -> bool:
     return record.get("status") == "finished"
 
 
-def read_record(folder: Location) -> Record | None:
+def read_record(folder: Location) -> RunRecord | None:
     """The folder's `run.json`, if it has one of ours."""
     if not (folder / RECORD).is_file():
         return None
@@ -67,7 +67,7 @@ def read_record(folder: Location) -> Record | None:
     return record
 
 
-def write_record(folder: Location, record: Record) -> None:
+def write_record(folder: Location, record: RunRecord) -> None:
     (folder / RECORD).write_bytes(json.dumps(record, indent=1).encode())
 
 

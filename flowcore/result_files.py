@@ -1,52 +1,59 @@
 """The results in a run's folder. A run replaces or removes only what a run wrote, and nobody has changed since."""
 
-import re
 import uuid
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from flowcore.errors import UserError
 from flowcore.location import Location
-from flowcore.record import Record, is_finished
+from flowcore.record import RunRecord, is_finished
 
-_PART = re.compile(r"part-\d{5,}\.parquet")
-_PARTS = "parts"
-"""Stands for the checksum of a folder that holds only parts, which are too large to read again."""
+_MOVES_AT_ONCE = 16
 
 
-def _checksum(result: Location) -> str:
+def _part_name(number: int) -> str:
+    return f"part-{number:05}.parquet"
+
+
+def _checksums(result: Location) -> list[str]:
+    """Parts are too large to read again, so each goes by its name and size."""
     if not result.is_folder():
-        return result.checksum()
-    names = [name for name in result.files(recursive=True) if not name.startswith(".")]
-    return _PARTS if all(map(_PART.fullmatch, names)) else "other files"
+        return [result.checksum()]
+    return [f"{name} {size}" for name, size in result.file_sizes(recursive=True).items() if not name.startswith(".")]
 
 
 class ResultFiles:
-    def __init__(self, folder: Location, record: Record | None) -> None:
+    def __init__(self, folder: Location, record: RunRecord | None) -> None:
         self.folder = folder
         self.checksums: dict[str, list[str]] = {}
-        """What each result may hold: two things while it is being replaced, and none if its writer is unknown."""
-        for name in record["files"] if record else ():
-            assert record
-            if "checksums" in record:
-                self.checksums[name] = record["checksums"].get(name, [])
-            elif (folder / name).exists():
-                # Format 1 has no checksums, and until a run finished it also listed what the run meant to write.
-                self.checksums[name] = [_checksum(folder / name)] if is_finished(record) else []
+        """What each result may hold. While it is being replaced, that is the old and the new."""
+        self._coming: dict[str, list[str]] = {}
+        if record and "checksums" in record:
+            self.checksums = {name: record["checksums"].get(name, []) for name in record["files"]}
+        elif record:
+            # Format 1 has no checksums, and until a run finished it also listed what the run only meant to write.
+            present = [name for name in record["files"] if (folder / name).exists()]
+            self.checksums = {name: _checksums(folder / name) if is_finished(record) else [] for name in present}
+
+    def _has_unknown_writer(self, name: str) -> bool:
+        return self.checksums.get(name) == []
 
     def _is_ours(self, name: str) -> bool:
-        return bool(self.checksums.get(name)) and _checksum(self.folder / name) in self.checksums[name]
+        return bool(self.checksums.get(name)) and {*_checksums(self.folder / name)} <= {*self.checksums[name]}
 
     def check_replaceable(self, names: Iterable[str]) -> None:
         for name in sorted(names):
-            if (self.folder / name).exists() and self.checksums.get(name) != [] and not self._is_ours(name):
+            if (self.folder / name).exists() and not (self._has_unknown_writer(name) or self._is_ours(name)):
                 origin = "has changed since a run wrote it" if name in self.checksums else "no run wrote"
                 raise UserError(f"{self.folder}: holds a `{name}` that {origin}; move it, or choose another folder")
 
-    def expect(self, name: str, draft: Sequence[Location]) -> None:
-        """Note a result that is about to be replaced. The record must be written before `replace` is called."""
-        if self.checksums.get(name) == [] and (self.folder / name).exists():
+    def record_checksums(self, name: str, draft: Sequence[Location]) -> None:
+        """Of a result that is about to be replaced. `run.json` must be written before `replace` is called."""
+        if self._has_unknown_writer(name) and (self.folder / name).exists():
             (self.folder / name).move_to(self.folder / f"earlier-{uuid.uuid4().hex[:8]}-{name}")
-        self.checksums.setdefault(name, []).append(_PARTS if len(draft) > 1 else draft[0].checksum())
+        parts = [f"{_part_name(number)} {part.size()}" for number, part in enumerate(draft)]
+        self._coming[name] = parts if len(draft) > 1 else _checksums(draft[0])
+        self.checksums[name] = self.checksums.get(name, []) + self._coming[name]
 
     def replace(self, name: str, draft: Sequence[Location], scratch: Location) -> None:
         """On a local disk, a reader finds the old result, the new one or none, and never some of the parts."""
@@ -56,12 +63,12 @@ class ResultFiles:
                 target.move_to(scratch / uuid.uuid4().hex)
             target.delete()
         if len(draft) > 1:
-            source = scratch / uuid.uuid4().hex if target.is_local else target
-            for number, part in enumerate(draft):
-                part.move_to(source / f"part-{number:05}.parquet")
+            source = scratch / uuid.uuid4().hex if target.is_local else target  # an object store cannot move a folder
+            with ThreadPoolExecutor(_MOVES_AT_ONCE) as pool:
+                list(pool.map(Location.move_to, draft, (source / _part_name(number) for number in range(len(draft)))))
         if source is not target:
             source.move_to(target)
-        del self.checksums[name][:-1]
+        self.checksums[name] = self._coming.pop(name)
 
     def keep_only(self, names: Iterable[str]) -> None:
         for name in self.checksums.keys() - set(names):

@@ -15,12 +15,13 @@ import pyarrow as pa
 
 from flowcore.cluster import check_cluster, check_lasting
 from flowcore.errors import RunError, UserError, first_line
+from flowcore.interrupts import uninterrupted
 from flowcore.location import UNFINISHED, Location, PathLike
 from flowcore.locks import LOCK, locked
 from flowcore.outcome import Outcome, Tables
 from flowcore.parquet import write_parquet
 from flowcore.ray_session import ray_session
-from flowcore.record import LOG, RECORD, REPORT, SHARDS, Record, new_record, read_record, write_record
+from flowcore.record import LOG, RECORD, REPORT, SHARDS, RunRecord, new_record, read_record, write_record
 from flowcore.report.page import Page
 from flowcore.result_files import ResultFiles
 from flowcore.settings import Settings
@@ -36,7 +37,7 @@ class RunFolder:
     """Get one from `open_run`."""
 
     def __init__(
-        self, folder: Location, record: Record, results: ResultFiles, names: Collection[str], cleanup: ExitStack
+        self, folder: Location, record: RunRecord, results: ResultFiles, names: Collection[str], cleanup: ExitStack
     ) -> None:
         self.folder = folder
         self.seconds: dict[str, float] = record["seconds"]
@@ -52,10 +53,7 @@ class RunFolder:
         self._record, self._results, self._names, self._cleanup = record, results, names, cleanup
 
     def start_ray(self, inputs: Sequence[Location] = ()) -> None:
-        """Make sure that Ray runs until the run ends, and that every node sees this folder and these inputs.
-
-        A run with nothing left to do never starts it.
-        """
+        """Make sure that Ray runs until the run ends, and that every node sees this folder and these inputs."""
         if not self.has_ray:
             with self.timed("start Ray"):
                 self._cleanup.enter_context(ray_session(self.log))
@@ -72,7 +70,7 @@ class RunFolder:
                     f"{source}: is an input, and a run in {self.folder} would replace it; choose another --out"
                 )
 
-    def kept(self, stage: str, identity: str) -> Location:
+    def stage_folder(self, stage: str, identity: str) -> Location:
         """Where a stage keeps its work between runs."""
         return self.folder / SHARDS / f"{stage}-{identity[:16]}"
 
@@ -112,25 +110,27 @@ class RunFolder:
         self.draft(REPORT).write_bytes(page.html().encode())
         return Outcome(str(self.folder), str(self.folder / REPORT), [*page.answer, *remarks], tables)
 
-    def publish(self) -> None:
+    def publish(self, is_final: bool = False) -> None:
         """Move the drafts to their places. The end of the run does so."""
         self._results.check_replaceable(self.drafts)  # somebody may have saved a file since the run began
+        # Ctrl-C waits, because it would leave some results old and some new.
+        uninterrupted(self._replace_results, (is_final,))
+
+    def _replace_results(self, is_final: bool) -> None:
         self._record.pop("previous", None)
         self.published.update(self.drafts)
         for name, draft in self.drafts.items():
-            self._results.expect(name, draft)
+            self._results.record_checksums(name, draft)
         self.note()
         for name, draft in self.drafts.items():
             self._results.replace(name, draft, self.scratch)
         self.drafts.clear()
-
-    def _finish(self) -> None:
-        self.publish()
-        self._results.keep_only(self.published)
-        self.note(status="finished")
+        if is_final:
+            self._results.keep_only(self.published)
+            self.note(status="finished")
 
 
-def _earlier_run(folder: Location, commands: Collection[str]) -> Record | None:
+def _earlier_run(folder: Location, commands: Collection[str]) -> RunRecord | None:
     """The record of the folder's latest run, unless this run may not follow it."""
     try:
         is_file = folder.is_file()
@@ -158,7 +158,7 @@ def _sweep(folder: Location) -> None:
             Path(folder.path, SHARDS).rmdir()  # only if it is empty
 
 
-def _undo(run: RunFolder, earlier: Record | None, new_folders: list[Path]) -> None:
+def _undo(run: RunFolder, earlier: RunRecord | None, new_folders: list[Path]) -> None:
     """A refused command leaves the folder as it was, but for any costly work that it stored."""
     if earlier and not run.published:
         write_record(run.folder, earlier)
@@ -191,7 +191,7 @@ def open_run(
         _sweep(folder)
         try:
             yield run
-            run._finish()
+            run.publish(is_final=True)
         except UserError:
             with suppress(OSError):
                 _undo(run, earlier, new_folders)

@@ -3,7 +3,7 @@
 import math
 import time
 import traceback
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from flowcore.cluster import cluster_size, largest_memory, node_name
+from flowcore.cluster import cluster_size, free_memory, node_name
 from flowcore.errors import RunError, UserError, first_line, is_out_of_memory
 from flowcore.executors import Executor
 from flowcore.items import Items, Job
@@ -21,10 +21,11 @@ from flowcore.row_blocks import row_blocks
 _OUT_OF_MEMORY, _WORKER_DIED = "out of memory", "its worker died"
 _TRIES, _TRIES_BEFORE_SKIPPING = 5, 2
 _PARTS_OF_A_FAILED_JOB = 16
-_UNRESERVED_BYTES = 1 << 29
+UNRESERVED_BYTES = 1 << 29
 # Ray keeps records of every job that it has been given, so it is given a bounded number at a time.
 _JOBS_AT_ONCE, _JOBS_AT_ONCE_PER_CORE = 200, 32
-_HOPELESS_JOBS = 32
+# Retries go first and a few at a time, so that a fault that every item has soon ends the run.
+_RETRIES_AT_ONCE = 16
 
 
 class Attempt(NamedTuple):
@@ -71,11 +72,20 @@ class _Batch(NamedTuple):
     failures: int = 0
     """How often it has failed as a single item."""
     memory: float = 0
+    """The bytes to reserve, as a power of two."""
+
+
+def _in_waves(batches: Iterable[_Batch], size: int) -> list[list[_Batch]]:
+    """A wave is what an executor is given at once. It reserves the same memory for each job."""
+    by_memory = defaultdict(list)
+    for batch in batches:
+        by_memory[batch.memory].append(batch)
+    return [wave for memory in sorted(by_memory) for wave in row_blocks(by_memory[memory], size)]
 
 
 @dataclass
 class Scheduler:
-    """A job that fails is cut into smaller ones. A single item is tried again, at last with a whole node's memory.
+    """A job that fails is cut into smaller ones. A single item is tried again, at last with a node's free memory.
 
     Only a shortage of memory or a dead worker is worth another try, unless some items may be given up.
     """
@@ -93,38 +103,28 @@ class Scheduler:
     def run(self, positions: np.ndarray) -> Iterator[Any]:
         """Do these items, and yield the jobs' values as they come."""
         workers = max(cluster_size(self.executor.resource), 1)
-        batches = [self._batch(some) for some in self.items.batches(positions, workers)]
-        while batches:
+        batches = map(self._batch, self.items.batches(positions, workers))
+        waves = deque(_in_waves(batches, max(_JOBS_AT_ONCE, _JOBS_AT_ONCE_PER_CORE * workers)))
+        while waves:
             failed: list[tuple[_Batch, ItemError]] = []
-            for memory, alike in self._by_reservation(batches):
-                for wave in row_blocks(alike, max(_JOBS_AT_ONCE, _JOBS_AT_ONCE_PER_CORE * cluster_size("CPU"))):
-                    yield from self._run_wave(wave, memory, failed)
-                    if not self.has_succeeded and len(failed) >= _HOPELESS_JOBS:
-                        raise RunError(f"every job failed: {failed[0][1]}") from failed[0][1]
-                    if self.most_given_up and len(failed) + len(self.given_up) > self.most_given_up:
-                        raise RunError(f"over {self.most_given_up:,} items failed: {failed[0][1]}") from failed[0][1]
-            batches = [again for batch, error in failed for again in self._after_failure(batch, error)]
+            yield from self._run_wave(waves.popleft(), failed)
+            retries = [again for batch, error in failed for again in self._after_failure(batch, error)]
+            waves.extendleft(reversed(_in_waves(retries, max(_RETRIES_AT_ONCE, 2 * workers))))
 
     def _batch(self, positions: np.ndarray) -> _Batch:
-        return _Batch(positions, memory=self.items.memory_needed(positions))
+        needed = self.items.memory_needed(positions)
+        return _Batch(positions, memory=1 << math.ceil(math.log2(needed)) if needed > UNRESERVED_BYTES else 0)
 
-    def _by_reservation(self, batches: list[_Batch]) -> list[tuple[int, list[_Batch]]]:
-        """An executor reserves the same memory for all its jobs, so needs are rounded up to powers of two."""
-        most, groups = largest_memory(self.executor.resource), defaultdict(list)
-        for batch in batches:
-            needed = min(batch.memory, most)
-            groups[min(1 << math.ceil(math.log2(needed)), most) if needed > _UNRESERVED_BYTES else 0].append(batch)
-        return sorted(groups.items())
-
-    def _run_wave(self, wave: list[_Batch], memory: int, failed: list[tuple[_Batch, ItemError]]) -> Iterator[Any]:
+    def _run_wave(self, wave: list[_Batch], failed: list[tuple[_Batch, ItemError]]) -> Iterator[Any]:
         def on_result(result: Attempt) -> None:
             if result.error is None:
                 self.on_success(wave[result.number].positions, result)
 
         jobs = [(number, self.items.job(batch.positions)) for number, batch in enumerate(wave)]
-        silent = set(range(len(wave)))
+        memory = int(min(wave[0].memory, free_memory(self.executor.resource))) if wave[0].memory else 0
+        unreported = set(range(len(wave)))
         for result in self.executor.run(partial(attempt, self.work), jobs, memory, on_result):
-            silent.discard(result.number)
+            unreported.discard(result.number)
             if result.error is None:
                 self.has_succeeded = True
                 yield result.value
@@ -134,7 +134,7 @@ class Scheduler:
                 failed.append((wave[result.number], result.error))
             else:
                 raise RunError(f"a worker failed: {result.error}") from result.error
-        failed += [(wave[number], ItemError(_WORKER_DIED)) for number in sorted(silent)]
+        failed += [(wave[number], ItemError(_WORKER_DIED)) for number in sorted(unreported)]
 
     def _after_failure(self, batch: _Batch, error: ItemError) -> Iterable[_Batch]:
         if (count := len(batch.positions)) > 1:
@@ -145,6 +145,8 @@ class Scheduler:
             return [_Batch(batch.positions, failures, math.inf if needs_room else batch.memory)]
         if not (self.most_given_up and self.has_succeeded):
             raise RunError(f"a job failed {failures} times: {error}") from error
+        if len(self.given_up) == self.most_given_up:
+            raise RunError(f"over {self.most_given_up:,} items failed: {error}") from error
         self.given_up[int(batch.positions[0])] = (
             "it killed its worker twice" if str(error) == _WORKER_DIED else str(error)
         )

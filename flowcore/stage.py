@@ -21,10 +21,10 @@ from flowcore.location import Location
 from flowcore.parquet import read_parquet
 from flowcore.progress import progress_bar
 from flowcore.run_folder import RunFolder
-from flowcore.scheduler import Attempt, Scheduler, attempt
+from flowcore.scheduler import UNRESERVED_BYTES, Attempt, Scheduler, attempt
 from flowcore.shards import ABSENT, Rows, Shards
 
-_MOST_FAILED_SHARE, _MOST_FAILED_OF_FEW = 0.1, 10
+_MOST_FAILED_SHARE, _FAILURES_ALWAYS_ALLOWED = 0.1, 10
 _SILENT_SECONDS = 5
 
 
@@ -65,7 +65,7 @@ class Stage:
     settings: object
     """Everything else that shapes a result, as `digest` takes it. That includes the `identity` of earlier stages."""
     function: Callable[[Any], pa.Table | Iterable[pa.Table]]
-    """See `ListedItems` and `StoredItems`."""
+    """Takes a listed item's value and gives its rows, or takes a table of stored items and gives a row for each."""
     resources: Resources = ON_CORES
     unit: str = "jobs"
     counted_as: str | None = None
@@ -103,7 +103,9 @@ class Stage:
             return StageResult(stored, {place: failures.get(place) or given_up[items.keys[place]] for place in absent})
 
     @contextmanager
-    def alongside(self, run: RunFolder, items: ListedItems, progress_file: Location | None = None) -> Iterator[None]:
+    def in_background(
+        self, run: RunFolder, items: ListedItems, progress_file: Location | None = None
+    ) -> Iterator[None]:
         """Start a stage of one long job, so that it takes one core while the block's stages have the others.
 
         A later `run` finds the result, or tries again if the job failed. The job may show its progress by
@@ -134,7 +136,7 @@ class Stage:
         return self.title.partition(" (")[0]
 
     def _shards(self, run: RunFolder) -> Shards:
-        return Shards(run.kept(self.name, self.identity) if self.is_kept else run.scratch / self.name)
+        return Shards(run.stage_folder(self.name, self.identity) if self.is_kept else run.scratch / self.name)
 
     def _work(self, run: RunFolder) -> Callable[[Job], None]:
         return partial(_do_on_worker, self, self._shards(run), run.probe_file)
@@ -146,20 +148,28 @@ class Stage:
         check_demand("GPU", gpus or 0, "--gpus")
         return RayData(0 if gpus is None and not capacity("GPU") else gpus)
 
-    def _compute(self, run: RunFolder, items: Items, missing: np.ndarray, has_results: bool) -> dict[bytes, str]:
-        """Returns the reasons of the items that were given up, by key."""
-        kept = int(items.sizes.sum() - items.sizes[missing].sum()) if has_results else 0
+    def _compute_on_driver(self, run: RunFolder, items: Items, missing: np.ndarray) -> np.ndarray:
+        """Returns what is left for Ray, which takes any item that needs much memory."""
         deadline = time.monotonic() + self.resources.driver_seconds
-        with progress_bar(self.title, int(items.sizes[missing].sum()), self.unit, _SILENT_SECONDS) as bar:
-            while len(missing) and time.monotonic() < deadline:
+        with (
+            progress_bar(self.title, int(items.sizes[missing].sum()), self.unit, _SILENT_SECONDS) as bar,
+            suppress(MemoryError),
+        ):
+            while len(missing) and time.monotonic() < deadline and items.memory_needed(missing[:1]) <= UNRESERVED_BYTES:
                 _do(self, self._shards(run), items.job(missing[:1]))
                 bar.update(int(items.sizes[missing[0]]))
                 missing = missing[1:]
+        return missing
+
+    def _compute(self, run: RunFolder, items: Items, missing: np.ndarray, has_results: bool) -> dict[bytes, str]:
+        """Returns the reasons of the items that were given up, by key."""
+        kept = int(items.sizes.sum() - items.sizes[missing].sum()) if has_results else 0
+        missing = self._compute_on_driver(run, items, missing)
         if not len(missing):
             return {}
         run.start_ray()
         executor = self._executor(run)
-        most_given_up = max(_MOST_FAILED_OF_FEW, int(_MOST_FAILED_SHARE * len(items.keys))) * self.skips_failures
+        most_given_up = max(_FAILURES_ALWAYS_ALLOWED, int(_MOST_FAILED_SHARE * len(items.keys))) * self.skips_failures
         with progress_bar(self.title, int(items.sizes[missing].sum()), self.unit) as bar:
 
             def on_success(positions: np.ndarray, result: Attempt) -> None:

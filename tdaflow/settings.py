@@ -56,7 +56,9 @@ class FeatureSettings(CorpusSettings):
         description="minilm, bert, use:PATH, infersent:PATH, gensen:PATH, any of those three as NAME-stand-in, "
         "or a sentence-transformers name or folder; repeatable",
     )
-    sample: int | None = Field(None, ge=2, description="find shapes in N sentences of each document; skip shorter ones")
+    sample: int | None = Field(
+        None, ge=2, description="compute diagrams of N sentences of each document; skip shorter ones"
+    )
     metric: Several[Literal["angular", "cosine", "paper", "euclidean"]] = Field(
         ["angular"], min_length=1, title="NAME", description="angular, cosine, paper or euclidean; repeatable"
     )

@@ -43,11 +43,12 @@ def test_digests_tell_apart_what_concatenation_would_not():
     assert len({digest(*part) for part in parts}) == len(parts)
 
 
-def test_a_code_version_follows_what_the_code_imports_and_nothing_else(copy, in_copy):
+@pytest.mark.parametrize("imported", ["statistics", "delimited"])
+def test_a_code_version_follows_what_the_code_imports_and_nothing_else(copy, in_copy, imported):
     names = ["tdaflow.evaluation", "tdaflow.encoders", "tdaflow.topology.diagram_rows"]
     code = f"from flowcore.digests import code_version; print(*map(code_version, {names}))"
     before = in_copy("-c", code).split()
-    edit(copy / "flowcore/statistics.py", "0.975", "0.95")
+    edit(copy / f"flowcore/{imported}.py", "\ndef ", "\nCHANGED = 1\ndef ")
     assert [old != new for old, new in zip(before, in_copy("-c", code).split(), strict=True)] == [True, False, False]
 
 

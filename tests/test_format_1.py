@@ -45,6 +45,8 @@ def test_a_study_resumes_to_its_results():
     tdaflow.run(**before["settings"])
     assert (record("study")["format_version"], record("study")["files"]) == (2, before["files"])
     # With twelve documents, another processor's rounding can flip a prediction.
+    found = pd.read_parquet("study/scores.parquet")
+    assert (found["accuracy"] - expected["scores"]["accuracy"]).abs().mean() < 0.05
     rounded = ["accuracy", "auc", "settings"]
     for name, table in expected.items():
         found = pd.read_parquet(f"study/{name}.parquet")

@@ -54,9 +54,9 @@ class ClusteringTask:
             raise UserError(f"{source}: has {table.shape[1]} attributes, and the task needs {needed}; lower --clusters")
         intents = sentences(Context(table), of_objects=False)
         basis = find_basis(Context(table))
-        if basis.names > MOST_NAMES_HELD:
+        if basis.total_size > MOST_NAMES_HELD:
             raise UserError(
-                f"{source}: its implications name {basis.names:,} attributes in all, over the limit of "
+                f"{source}: its implications name {basis.total_size:,} attributes in all, over the limit of "
                 f"{MOST_NAMES_HELD:,}; keep fewer attributes"
             )
         sides = basis.sets()

@@ -234,7 +234,7 @@ class Basis(Sequence[Implication]):
         return f"<Basis of {len(self):,} implications>"
 
     @property
-    def names(self) -> int:
+    def total_size(self) -> int:
         """The sizes of all premises and conclusions, added up."""
         return int(np.bitwise_count(self.closures).sum())
 
@@ -268,4 +268,4 @@ def canonical_basis(context: Any, max_concepts: float = MOST_LISTED) -> Sequence
     [(('white',), ('swims',))]
     """
     basis = find_basis(as_context(context), max_concepts)
-    return list(basis) if basis.names <= MOST_NAMES_HELD else basis
+    return list(basis) if basis.total_size <= MOST_NAMES_HELD else basis

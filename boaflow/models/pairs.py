@@ -74,7 +74,7 @@ class OverlapPerceptron(nn.Module):
 
 
 class Comparison(NamedTuple):
-    """A `OverlapPerceptron` whose terms for the partners are computed already."""
+    """An `OverlapPerceptron` whose terms for the partners are computed already."""
 
     layer: OverlapPerceptron
     side: Side

@@ -10,7 +10,7 @@ from boaflow.lattice.clarify import Clarified, clarify
 from boaflow.lattice.estimate import TreeSamples, check_feasible
 from boaflow.lattice.exact import MOST_CONCEPTS
 from boaflow.lattice.similarity import clarify_for_pairs, new_pair_counts, similarity
-from boaflow.lattice.walk.state import NO_PAIRS, SLICE
+from boaflow.lattice.walk.state import EFFORT_PER_SLICE, NO_PAIRS
 from boaflow.lattice.walk.walker import Concepts, Walker, unwalked_concepts
 from flowcore.location import PathLike
 from flowcore.progress import progress_bar
@@ -56,7 +56,7 @@ def count_lattice(
 def list_lattice(table: Clarified, limit: float, work: PathLike | None) -> Generator[Concepts, None, None]:
     """A lattice is checked against the limit before its first concept is given out, and again as it is listed."""
     walker = Walker(table, lists=True, limit=limit)
-    if Walker(table, limit=limit).run(SLICE):
+    if Walker(table, limit=limit).run(EFFORT_PER_SLICE):
         yield from walker.batches()
     elif work:
         from boaflow.pipeline.counting import list_planned

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from boaflow.models.model import Model
 
 Job = TypeVar("Job")
-Rows = list[dict[str, Any]]
+Measurements = list[dict[str, Any]]
 
 
 @lru_cache(maxsize=1)
@@ -28,7 +28,7 @@ def _loaded(stored: StoredModel) -> "Model":
     return stored.load()
 
 
-def _do(work: Callable[["Model", Job], Rows], stored: StoredModel, job: Job) -> pa.Table:
+def _do(work: Callable[["Model", Job], Measurements], stored: StoredModel, job: Job) -> pa.Table:
     return pa.table({"rows": [work(_loaded(stored), job)]})
 
 
@@ -36,7 +36,7 @@ def run_experiment(
     run: RunFolder,
     title: str,
     stored: StoredModel,
-    work: Callable[["Model", Job], Rows],
+    work: Callable[["Model", Job], Measurements],
     jobs: Sequence[Job],
     *inputs: object,
 ) -> pd.DataFrame:

@@ -170,7 +170,7 @@ def train(out: PathLike | None = None, *, config: PathLike | None = None, **opti
         folders = list(map(Location.of, settings.data)) or _generate_default_data(run, settings)
         data = TrainingData.checked(folders, objective, settings.recipe["batch_size"])
         identity = digest(code_version("boaflow.training", callers=(__name__,)), settings.recipe, data.identity)
-        checkpoint = run.kept("training", identity) / "checkpoint.safetensors"
+        checkpoint = run.stage_folder("training", identity) / "checkpoint.safetensors"
         losses = pd.DataFrame(_fit(run, _Training(settings, data, checkpoint, run.scratch / "diverged")))
         run.write_table(LOSSES_FILE, losses)
         page = training_page(losses, objective.LOSSES, data.guessing_losses, settings, run.seconds)

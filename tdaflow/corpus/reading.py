@@ -13,6 +13,7 @@ from tdaflow.corpus.files import (
     in_natural_order,
     matching_files,
     partition_cells,
+    table_called,
     table_suffix,
     with_partitions,
 )
@@ -65,25 +66,46 @@ def _open_tables(source: str, root: Location, files: list[SizedFile], given: Col
     )
 
 
+def _without_markers(files: Mapping[str, int]) -> dict[str, int]:
+    """Spark and Hadoop leave empty parts, and begin the names of their own files and folders with an underscore."""
+    return {name: size for name, size in files.items() if size and "/_" not in f"/{name}"}
+
+
 def _sized(folder: Location, files: Mapping[str, int]) -> list[SizedFile]:
     return [SizedFile(folder / name, files[name]) for name in in_natural_order(files)]
+
+
+def _series(name: str) -> str:
+    """What the names of a table's parts have in common."""
+    return re.sub(r"\d+", "0", name.partition(".")[0])
+
+
+def _check_one_kind(folder: Location, tables: Mapping[str, int], files: Mapping[str, int]) -> None:
+    """Refuse a folder in which some files could be meant as documents and would be passed over."""
+    suffix, series = table_suffix(next(iter(tables))), set(map(_series, tables))
+    others = [name for name in files if name not in tables and (_series(name) in series or _is_document(name))]
+    if odd := [name for name in tables if table_suffix(name) != suffix] + others:
+        raise UserError(
+            f"{folder}: holds both {suffix} tables and {odd[0]}; move one kind out, or give a glob such as "
+            f"'{folder / '**/*'}{suffix}'"
+        )
+
+
+def _is_document(name: str) -> bool:
+    return bool(text_files([name])) and not _ABOUT_THE_DATA.fullmatch(name.rpartition("/")[2])
 
 
 def _open_folder(folder: Location, columns: Columns, ratings_per: str) -> Corpus:
     files = corpus_files(folder)
     if is_ted(files):
         return open_ted(folder, files, ratings_per)
-    # Spark and Hadoop begin the names of their own files and folders with an underscore.
-    tables = {name: size for name, size in files.items() if table_suffix(name) and "/_" not in f"/{name}"}
-    if (texts := text_files(files)) and not (tables and all(map(_ABOUT_THE_DATA.fullmatch, texts))):
+    data, labels = _without_markers(files), table_called("labels", files)
+    tables = {name: size for name, size in data.items() if table_suffix(name) and name != labels}
+    if text_files(files) and (not tables or sum(map(_is_document, files)) > len(tables) or labels):
         return open_text_folder(folder, files, columns.id or "id")
     if not tables:
-        raise UserError(f"{folder}: holds neither .txt files nor tables")
-    first, *others = sorted({str(table_suffix(name)) for name in tables})
-    if others:
-        raise UserError(
-            f"{folder}: holds both {first} and {others[0]} tables; choose with a glob such as '{folder / '*'}{first}'"
-        )
+        raise UserError(f"{folder}: holds neither .txt files nor tables of documents")
+    _check_one_kind(folder, tables, data)
     return _open_tables(str(folder), folder, _sized(folder, tables), columns)
 
 
@@ -95,7 +117,7 @@ def open_corpus(path: PathLike | Location, columns: Columns | None = None, ratin
     if where.is_folder():
         return _open_folder(where, columns, ratings_per)
     folder, files = matching_files(where)
-    return _open_tables(str(where), folder, _sized(folder, files), columns)
+    return _open_tables(str(where), folder, _sized(folder, _without_markers(files) or files), columns)
 
 
 def as_one_part(corpus: Corpus) -> Corpus:

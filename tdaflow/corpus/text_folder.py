@@ -1,7 +1,7 @@
 """A folder of `.txt` files, labelled by their subfolders or by a `labels` table beside them."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from unicodedata import normalize
 
@@ -22,7 +22,7 @@ def _document_id(name: str) -> str:
     return _SUFFIX.sub("", normalize("NFC", name).strip().replace("\\", "/"))
 
 
-def text_files(files: Mapping[str, int]) -> list[str]:
+def text_files(files: Iterable[str]) -> list[str]:
     return list(filter(_SUFFIX.search, files))
 
 

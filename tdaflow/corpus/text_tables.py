@@ -45,12 +45,12 @@ class TextTables:
         return self.pieces[0].file
 
     def records(self, wanted: Wanted) -> Iterator[Record]:
-        columns = {self.text_column: "--text-column"} | ({self.id_column: "--id-column"} if self.id_column else {})
+        columns = {self.text_column: "--text-column", self.id_column or "id": self.id_column and "--id-column"}
         for (file, _), groups, _ in self.pieces:
             table, constants = open_table(file, self.text_column), partition_cells(file, self.root)
             own = own_spellings({**wanted, **columns}, with_partitions(table.columns, constants), file)
             for row in table.rows() if groups is None else parquet_rows(file, groups):
                 fields = constants | row
                 fields |= {name: fields.pop(column) for name, column in own.items()}
-                name = fields[self.id_column].strip() if self.id_column else ""
+                name = fields.get(self.id_column or "id", "").strip()
                 yield Record(name, fields.pop(self.text_column), fields)

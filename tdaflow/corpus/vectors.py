@@ -66,6 +66,10 @@ def _batches(file: Location, columns: Wanted, root: Location) -> Iterator[pa.Rec
         yield pa.record_batch(cells, list(own))
 
 
+def _distinct_ids(ids: pa.Array) -> list[str]:
+    return [cell_text(name).strip() for name in ids.unique().to_pylist()]
+
+
 @dataclass
 class _OpenDocument:
     """The rows of one id so far."""
@@ -75,6 +79,8 @@ class _OpenDocument:
     fields: dict[str, str] = field(default_factory=dict)
 
     def record(self, name: str) -> Record:
+        if not self.vectors:
+            return Record(name, "", skipped="no vectors")
         cloud = GivenCloud(np.concatenate(self.vectors), self.sentences)
         return Record(name, " ".join(self.sentences).strip(), self.fields, cloud=cloud)
 
@@ -99,7 +105,7 @@ class VectorTables:
         for file, _ in self.files:
             for batch in _batches(file, {self.id_column: "--id-column"}, self.root):
                 rows += len(batch)
-                last.update({cell_text(name).strip(): rows for name in batch[0].unique().to_pylist()})
+                last.update(dict.fromkeys(_distinct_ids(batch[0]), rows))
         return last
 
     def _runs(
@@ -138,8 +144,10 @@ class VectorTables:
         documents: OrderedDict[str, _OpenDocument] = OrderedDict()
         for file, _ in self.files:
             for batch in _batches(file, columns, self.root):
+                for name in filter(None, _distinct_ids(batch[self.id_column])):
+                    documents.setdefault(name, _OpenDocument())
                 for name, vectors, rows in self._runs(file, batch, width):
-                    document, width = documents.setdefault(name, _OpenDocument()), vectors.shape[1]
+                    document, width = documents[name], vectors.shape[1]
                     document.vectors.append(vectors)
                     self._add_rows(document, name, rows, wanted)
                 rows_read += len(batch)

@@ -26,14 +26,13 @@ def source_of(block: str, representation: Representation) -> Source | None:
 
 
 class Descriptions(NamedTuple):
-    sentences: np.ndarray
-    """How many each document has."""
+    sentence_counts: np.ndarray
     read: Callable[[Source], Any]
     """Gives a matrix with a row for each document; for diagrams, the `Bars` of each degree that gives features."""
 
     def values(self, block: str, representation: Representation) -> Any:
         source = source_of(block, representation)
-        return self.read(source) if source else BLOCKS[block].module.measure(self.sentences)
+        return self.read(source) if source else BLOCKS[block].module.measure(self.sentence_counts)
 
 
 class Fold(NamedTuple):

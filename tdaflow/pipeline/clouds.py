@@ -69,7 +69,7 @@ def embed(run: RunFolder, corpus: DescribedCorpus, encoders: Encoders, gpus: int
         stage = Stage(
             "clouds",
             f"embed ({name})",
-            code_version("tdaflow.encoders", "sentence-transformers", callers=(__name__,)),
+            code_version("tdaflow.encoders", "sentence-transformers", "transformers", callers=(__name__,)),
             source.fingerprint,
             partial(_embed, source),
             Resources(gpus=gpus),

@@ -74,7 +74,7 @@ class DescribedCorpus:
         """The used documents, a part of a result table at a time."""
         return list(map(self.only, row_blocks(np.arange(len(self.used)), _DOCUMENTS_PER_PART)))
 
-    def blocks(self) -> list["DescribedCorpus"]:
+    def batches(self) -> list["DescribedCorpus"]:
         """The used documents, as many at a time as are easily held in memory."""
         sizes = self.used.points.clip(min=_FEWEST_POINTS_COUNTED)
         return list(map(self.only, blocks_by_size(np.arange(len(sizes)), sizes, _POINTS_AT_ONCE)))

@@ -13,28 +13,28 @@ from tdaflow.evaluation.descriptions import DIAGRAMS
 from tdaflow.pipeline.clouds import CLOUD_COLUMNS, clouds_in
 from tdaflow.pipeline.described import CLOUDS, DescribedCorpus
 from tdaflow.settings import FeatureSettings
-from tdaflow.topology.diagram_rows import Persistence
+from tdaflow.topology.diagram_rows import PersistenceSettings
 from tdaflow.topology.persistence import memory_needed
 
 _POINTS_PER_JOB, _POINTS_PER_JOB_PAST_DEGREE_1 = (4000, 30_000), (400, 4000)
 
 
-def _diagram_rows(persistence: Persistence, clouds: pa.Table) -> pa.Table:
+def _diagram_rows(persistence: PersistenceSettings, clouds: pa.Table) -> pa.Table:
     return persistence.rows(clouds["key"].to_pylist(), clouds_in(clouds))
 
 
-def _memory(persistence: Persistence, points: int) -> float:
+def _memory(persistence: PersistenceSettings, points: int) -> float:
     return float(memory_needed(persistence.sample or points, persistence.maxdim))
 
 
 def find_diagrams(run: RunFolder, corpus: DescribedCorpus, settings: FeatureSettings) -> DescribedCorpus:
     """A document that fails under any encoder or metric is skipped under all."""
-    version = code_version("tdaflow.topology.diagram_rows", "ripser", callers=(__name__,))
+    version = code_version("tdaflow.topology.diagram_rows", "numpy", "ripser", callers=(__name__,))
     seed = settings.seed if settings.sample else 0
     job_sizes = _POINTS_PER_JOB if settings.top_degree == 1 else _POINTS_PER_JOB_PAST_DEGREE_1
     for encoder, metric in itertools.product(corpus.encoders, settings.metric):
         used, clouds = corpus.used, corpus.outputs[CLOUDS, encoder]
-        persistence = Persistence(metric, settings.top_degree, settings.loops, settings.sample, seed)
+        persistence = PersistenceSettings(metric, settings.top_degree, settings.loops, settings.sample, seed)
         stage = Stage(
             "diagrams",
             f"diagrams ({encoder})",

@@ -79,7 +79,7 @@ class Doc2VecStages:
         self._job = ListedItems([documents.rows[firsts[: len(self._keys)]]], [digest(self._keys)], [epochs])
 
     def fitting(self) -> AbstractContextManager[None]:
-        return self._fitting.alongside(self._run, self._job, self._progress_file)
+        return self._fitting.in_background(self._run, self._job, self._progress_file)
 
     def add_vectors(self, corpus: DescribedCorpus) -> DescribedCorpus:
         fitted, used = self._fitting.run(self._run, self._job).rows, corpus.used

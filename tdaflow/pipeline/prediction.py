@@ -35,7 +35,7 @@ from tdaflow.report.predictions import predictions_page
 from tdaflow.settings import FeatureSettings, PredictSettings
 
 _PREDICTIONS = "predictions.parquet"
-_SUREST = 3
+_EXAMPLES_PER_CLASS = 3
 
 
 def _same_encoder(recipe: dict[str, Any], corpus: Corpus, settings: FeatureSettings, run_dir: Location) -> Encoders:
@@ -73,10 +73,13 @@ def _by_class(parts: Sequence[Location], used: Documents) -> list[ClassPredictio
     for rows in (table.to_pandas() for part in parts for table in row_groups(part)):
         sums.append(rows.groupby(keys, sort=False)[["predicted", "probability"]].sum())
         candidates.append(
-            rows[rows["predicted"]].sort_values("probability", ascending=False).groupby(keys).head(_SUREST)
+            rows[rows["predicted"]].sort_values("probability", ascending=False).groupby(keys).head(_EXAMPLES_PER_CLASS)
         )
     surest = (
-        pd.concat(candidates).sort_values("probability", ascending=False, kind="stable").groupby(keys).head(_SUREST)
+        pd.concat(candidates)
+        .sort_values("probability", ascending=False, kind="stable")
+        .groupby(keys)
+        .head(_EXAMPLES_PER_CLASS)
     )
     named = used[np.flatnonzero(pc.is_in(used.ids, pa.array(surest["id"], pa.string())))]
     titles = dict(zip(named.ids.to_pylist(), named.titles(), strict=True))
@@ -95,7 +98,9 @@ def _by_class(parts: Sequence[Location], used: Documents) -> list[ClassPredictio
     ]
 
 
-def _read_frame(result: Location) -> pd.DataFrame:
+def _read_unless_replaced(result: Location, sizes: list[int | None]) -> pd.DataFrame:
+    if list(result.file_sizes().values()) != sizes:
+        raise UserError(f"{result}: has changed since this run; a large table is read when it is first asked for")
     return read_parquet(result).to_pandas()
 
 
@@ -123,8 +128,10 @@ def predict(
         described = measure_blocks(run, described, predictor.block_names)
         writer = partial(_predict, predictor.renamed(*encoders), settings.degree)
         parts = write_in_parts(run, "predict", {_PREDICTIONS: writer}, described.parts())[_PREDICTIONS]
-        # A large table is read only if the caller asks for it.
-        predictions = _read_frame(*parts) if len(parts) == 1 else partial(_read_frame, run.folder / _PREDICTIONS)
+        if len(parts) == 1:
+            predictions = read_parquet(parts[0]).to_pandas()
+        else:
+            predictions = partial(_read_unless_replaced, run.folder / _PREDICTIONS, [part.size() for part in parts])
         accounting = account_for(described)
         page = predictions_page(accounting, _by_class(parts, described.used), run.seconds)
         tables = {"documents": write_documents(run, described), "predictions": predictions}

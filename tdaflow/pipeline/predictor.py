@@ -49,7 +49,7 @@ def fitting_predictor(run: RunFolder, experiment: Experiment, encoders: Encoders
     settings = experiment.task.identity, first, experiment.inputs_of(experiment.predictor_blocks, first)
     stage = Stage("predictor", "fit the predictor", evaluation_version(__name__), settings, partial(_fit, experiment))
     job = ListedItems([_recipe(experiment.settings, encoders)])
-    with stage.alongside(run, job):
+    with stage.in_background(run, job):
         yield
     (table,) = stage.run(run, job).tables()
     run.draft(PREDICTOR).write_bytes(table["file"][0].as_py())

@@ -62,8 +62,8 @@ def features(
 
 
 def _with_baseline(settings: StudySettings, has_texts: bool) -> StudySettings:
-    if not has_texts and (needy := [name for name in settings.baseline if BLOCKS[name].needs_texts]):
-        raise UserError(f"--baseline {needy[0]} needs texts, and the corpus has only vectors; use embedding")
+    if not has_texts and (text_blocks := [name for name in settings.baseline if BLOCKS[name].needs_texts]):
+        raise UserError(f"--baseline {text_blocks[0]} needs texts, and the corpus has only vectors; use embedding")
     return settings.model_copy(update={"baseline": settings.baseline or ["doc2vec" if has_texts else "embedding"]})
 
 
@@ -89,9 +89,8 @@ def run(corpus: Any = None, out: PathLike | None = None, *, config: PathLike | N
         files = find_corpus(folder, corpus, settings, settings.ratings_per)
         columns, encoders = TaskColumns.of(files, settings), find_encoders(files, settings)
         described = columns.skip_unlabelled(read_documents(folder, files, settings, columns.wanted))
-        columns.task(
-            described, settings.folds, settings.seed
-        )  # a mistake in the labels should not wait for the embeddings
+        # A mistake in the labels should not wait for the embeddings.
+        columns.task(described, settings.folds, settings.seed)
         settings = _with_baseline(settings, has_texts := described.has_texts())
         folder.note(settings=public_settings(settings))
 

@@ -38,8 +38,8 @@ def _as_lists(vectors: np.ndarray) -> pa.Array:
     return pa.FixedSizeListArray.from_arrays(vectors.astype(np.float32).ravel(), vectors.shape[1])
 
 
-def _bars(block: DescribedCorpus, source: Source, degree: int) -> Bars:
-    return finite_bars(block.outputs[source].rows.read([degree_column(degree)])[0])
+def _bars(batch: DescribedCorpus, source: Source, degree: int) -> Bars:
+    return finite_bars(batch.outputs[source].rows.read([degree_column(degree)])[0])
 
 
 @dataclass(frozen=True)
@@ -51,18 +51,18 @@ class _Writers:
 
     def diagrams(self, part: DescribedCorpus) -> Iterator[pa.Table]:
         columns = list(map(degree_column, range(self.settings.top_degree + 1)))
-        for source, block in itertools.product(self.windows, part.blocks()):
-            bars, sizes = zip(*map(stacked, block.outputs[source].rows.read(columns).columns), strict=True)
+        for source, batch in itertools.product(self.windows, part.batches()):
+            bars, sizes = zip(*map(stacked, batch.outputs[source].rows.read(columns).columns), strict=True)
             degrees, places = (np.repeat(index.ravel(), np.ravel(sizes)) for index in np.indices(np.shape(sizes)))
             order = np.argsort(places, kind="stable")
             births, deaths = np.concatenate(bars)[order].T
-            keys = _key_columns(block.used.ids.take(places[order]), encoder=source[1], metric=source[2])
+            keys = _key_columns(batch.used.ids.take(places[order]), encoder=source[1], metric=source[2])
             yield pa.table(keys | {"degree": degrees[order], "birth": births, "death": deaths})
 
     def loops(self, part: DescribedCorpus) -> Iterator[pa.Table]:
-        for source, block in itertools.product(self.windows, part.blocks()):
-            traced = block.outputs[source].rows.read(["loops"])[0].to_pylist()
-            documents = zip(block.used.ids.to_pylist(), traced, block.used.rows.read(["sentences"])[0], strict=True)
+        for source, batch in itertools.product(self.windows, part.batches()):
+            traced = batch.outputs[source].rows.read(["loops"])[0].to_pylist()
+            documents = zip(batch.used.ids.to_pylist(), traced, batch.used.rows.read(["sentences"])[0], strict=True)
             rows = [
                 loop
                 | {"id": name, "encoder": source[1], "metric": source[2], "rank": rank}
@@ -76,22 +76,22 @@ class _Writers:
     def images(self, part: DescribedCorpus) -> Iterator[pa.Table]:
         """Of the loops, under the first of each setting."""
         settings = self.settings
-        for encoder, block in itertools.product(part.encoders, part.blocks()):
+        for encoder, batch in itertools.product(part.encoders, part.batches()):
             source = DIAGRAMS, encoder, settings.metric[0]
             images = persistence_images(
-                _bars(block, source, 1), self.windows[source][1], settings.resolution[0], settings.sigma[0]
+                _bars(batch, source, 1), self.windows[source][1], settings.resolution[0], settings.sigma[0]
             )
-            cut = block.outputs[CLOUDS, encoder].rows.read(["cut"])[0]
+            cut = batch.outputs[CLOUDS, encoder].rows.read(["cut"])[0]
             yield pa.table(
-                _key_columns(block.used.ids, encoder=encoder) | {"image": _as_lists(images), "cut_sentences": cut}
+                _key_columns(batch.used.ids, encoder=encoder) | {"image": _as_lists(images), "cut_sentences": cut}
             )
 
     def features(self, part: DescribedCorpus) -> Iterator[pa.Table]:
         representations = self.settings.representations(part.encoders)
-        for representation, degree, block in itertools.product(representations, self.settings.degree, part.blocks()):
+        for representation, degree, batch in itertools.product(representations, self.settings.degree, part.batches()):
             source = DIAGRAMS, representation.encoder, representation.metric
-            vectors = _as_lists(representation.vectorise(_bars(block, source, degree), self.windows[source][degree]))
-            keys = _key_columns(block.used.ids, **representation._asdict(), degree=degree)
+            vectors = _as_lists(representation.vectorise(_bars(batch, source, degree), self.windows[source][degree]))
+            keys = _key_columns(batch.used.ids, **representation._asdict(), degree=degree)
             yield pa.table(keys | {"vector": vectors.cast(pa.list_(pa.float32()))})
 
 

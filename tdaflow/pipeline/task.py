@@ -47,10 +47,10 @@ class TaskColumns:
         used, source = corpus.used, corpus.source
         labels = [read_label(used.cells(column), column, rule, source) for column, rule in self.labels.items()]
         # Copies of one text share a fold, or they would be tested on after being trained on.
-        namings = [used.keys().tolist()]
+        group_names = [used.keys().tolist()]
         if self.group:
-            namings.append([cell.strip().casefold() for cell in used.cells(self.group)])
-        groups, units = linked_groups(*namings), "groups" if self.group else "distinct documents"
+            group_names.append([cell.strip().casefold() for cell in used.cells(self.group)])
+        groups, units = linked_groups(*group_names), "groups" if self.group else "distinct documents"
         for label in labels:
             if (count := len(np.unique(groups[label.codes != MISSING]))) < folds:
                 raise UserError(

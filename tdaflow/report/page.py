@@ -133,8 +133,8 @@ def _method_section(settings: StudySettings, doc2vec_sample: int | None) -> Sect
             f"The baseline is {baseline_name(settings)}.{fitted_once if 'doc2vec' in settings.baseline else ''}",
             f"Topology is the persistence in degree {' and '.join(map(str, settings.degree))} of "
             f"{settings.sample or 'all'} of a document's sentences ({shape}). Length is the logarithm of the number of "
-            "sentences; beside it, topology is what a cubic in the length leaves unexplained. Shuffled topology is "
-            "another document's. All ranges and scaling are fitted on each fold's training documents.",
+            "sentences; beside it, a cubic polynomial of length is first regressed out of topology. Shuffled topology "
+            "is another document's. All ranges and scaling are fitted on each fold's training documents.",
             f"All labels share {settings.folds} folds (seed {settings.seed}). Copies of a text share a fold.{grouping} "
             f"Each label's settings are chosen from the grid below by {settings.inner_folds}-fold cross-validation "
             "inside each training fold. Intervals allow for the overlap between training folds.",

@@ -108,4 +108,5 @@ def diagrams_and_loops(X: ArrayLike, metric: str, maxdim: int, most: int | None)
     matrix = as_matrix(X)
     check_size(len(matrix), maxdim, MOST_POINTS)
     filtration = Filtration.of(matrix, metric)
-    return filtration.diagrams(maxdim), [] if most == 0 else _traced(filtration, most) or []
+    traced = None if most == 0 else _traced(filtration, most)
+    return filtration.diagrams(maxdim), traced or []

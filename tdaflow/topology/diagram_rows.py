@@ -26,7 +26,7 @@ def degree_column(degree: int) -> str:
     return f"degree {degree}"
 
 
-class Persistence(NamedTuple):
+class PersistenceSettings(NamedTuple):
     """Everything but the cloud that decides its row."""
 
     metric: str

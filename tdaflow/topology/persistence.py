@@ -15,7 +15,7 @@ from tdaflow.topology.edges import MOST_POINTS, length, sorted_edges
 
 # The largest cloud by top degree.
 _POINT_LIMITS, _HIGHER_LIMIT = {0: 10_000, 1: 10_000, 2: 1_000, 3: 200}, 64
-_QUICK_SIMPLICES = 1e6
+_QUICK_SIMPLICES = 1e7
 # Rounded up from the peaks on Gaussian clouds of 3 to 384 dimensions.
 _BYTES_PER_EDGE, _BITSET_BYTES_PER_TRIANGLE, _RIPSER_BYTES_PER_SIMPLEX = 32, 0.75, 48
 

@@ -50,6 +50,18 @@ def test_sparse_tall_and_wide_tables(definition, lopsided, objects, attributes, 
     assert_as_defined(definition, lopsided(objects, attributes, density, seed=1), min_support)
 
 
+@pytest.mark.parametrize("objects", [11, 17])
+def test_co_intent_of_short_wide_dense_tables(objects):
+    """Their small nodes add up their pairs by subset sums."""
+    table = np.random.default_rng(objects).random((objects, 300)) < 0.7
+    intents = np.ones((1, 300), bool)
+    for row in table:  # the intent of every set of objects
+        intents = np.vstack([intents, intents & row])
+    intents = np.unpackbits(np.unique(np.packbits(intents[1:], axis=1), axis=0), axis=1, count=300).astype(float)
+    both = intents.T @ intents
+    np.testing.assert_allclose(boaflow.co_intent(table), 2 * both / (both.diagonal() + both.diagonal()[:, None]))
+
+
 def test_a_processor_without_bit_packing_gives_the_same_answers(python, tmp_path):
     """The path that Arm takes."""
     code = (

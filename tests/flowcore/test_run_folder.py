@@ -1,4 +1,5 @@
 import json
+import signal
 
 import pandas as pd
 import pyarrow as pa
@@ -8,6 +9,7 @@ from flowcore.errors import UserError
 from flowcore.location import Location
 from flowcore.parquet import write_parquet
 from flowcore.record import finished_result
+from flowcore.result_files import ResultFiles
 from flowcore.run_folder import open_run
 from flowcore.settings import Settings
 
@@ -83,7 +85,8 @@ def test_a_file_that_the_user_saves_during_a_run_is_not_replaced(tmp_path):
     assert (tmp_path / "a").read_text() == "mine"
 
 
-def test_a_result_can_change_between_a_file_and_parts_but_a_users_file_among_the_parts_stays(tmp_path):
+@pytest.mark.parametrize("mine", ["notes.txt", "part-00000.parquet", "part-00007.parquet"])
+def test_a_result_can_change_between_a_file_and_parts_but_a_users_file_among_the_parts_stays(tmp_path, mine):
     def in_parts(count):
         with open_run(tmp_path, "flow run", Seeded(), ["a"]) as run:
             run.drafts["a"] = [run.scratch / str(number) for number in range(count)]
@@ -94,9 +97,18 @@ def test_a_result_can_change_between_a_file_and_parts_but_a_users_file_among_the
     for count in (1, 12, 2, 1, 3):
         assert in_parts(count) == list(range(count))
         assert (tmp_path / "a").is_file() == (count == 1)
-    (tmp_path / "a" / "notes.txt").write_text("mine")
+    (tmp_path / "a" / mine).write_text("mine")
     with pytest.raises(UserError, match="`a` that has changed"):
         in_parts(2)
+
+
+def test_ctrl_c_while_results_are_replaced_waits_for_the_last(tmp_path, monkeypatch):
+    finish(tmp_path, a=rows("old"), b=rows("old"))
+    replace = ResultFiles.replace
+    monkeypatch.setattr(ResultFiles, "replace", lambda *given: (replace(*given), signal.raise_signal(signal.SIGINT)))
+    with pytest.raises(KeyboardInterrupt):
+        finish(tmp_path, a=rows("new"), b=rows("new"))
+    assert [pd.read_parquet(tmp_path / name)["key"][0] for name in "ab"] == ["new", "new"]
 
 
 def test_an_input_that_a_run_would_replace_or_remove_is_refused_through_a_link_too(tmp_path):

@@ -12,7 +12,7 @@ import pytest
 import ray
 
 import tdaflow
-from flowcore.cluster import check_demand, largest_memory
+from flowcore.cluster import check_demand, free_memory
 from flowcore.digests import digest
 from flowcore.errors import RunError, UserError
 from flowcore.items import ListedItems, StoredItems
@@ -169,12 +169,47 @@ def test_a_job_that_runs_out_of_memory_is_cut_up_and_its_largest_item_gets_a_who
             raise MemoryError
         return [reserved_memory() / 1] * len(numbers)
 
-    assert in_batches(hungry, range(20), per_job=20)[:2] == ([0] * 19 + [largest_memory("CPU")], {})
+    assert in_batches(hungry, range(20), per_job=20)[:2] == ([0] * 19 + [free_memory("CPU")], {})
+
+
+def test_many_jobs_may_run_out_of_memory_at_first(in_batches):
+    def hungry(numbers):
+        if len(numbers) > 1:
+            raise MemoryError
+        return numbers
+
+    assert in_batches(hungry, range(24), per_job=2)[:2] == (list(range(24)), {})
+
+
+def test_the_driver_leaves_to_ray_what_it_has_no_memory_for(each):
+    driver = os.getpid()
+
+    def is_on_driver(job):
+        if job == "hungry" and os.getpid() == driver:
+            raise MemoryError
+        return os.getpid() == driver
+
+    assert each(is_on_driver, ["small", "hungry"], ON_DRIVER)[0] == [True, False]
+    assert each(is_on_driver, ["large"], ON_DRIVER, memory=[2**30])[0] == [False]
+
+
+@pytest.mark.timeout(90)
+def test_a_job_does_not_wait_for_memory_that_somebody_else_holds(each):
+    class Holder:
+        def ready(self):
+            time.sleep(0.5)
+
+    whole, holder = free_memory("CPU"), ray.remote(num_cpus=0, memory=10**7)(Holder).remote()
+    try:
+        ray.get(holder.ready.remote())
+        assert each(lambda job: reserved_memory() / 1, [0], memory=[1e15])[0] == [whole - 10**7]
+    finally:
+        ray.kill(holder)
 
 
 def test_memory_is_reserved_for_large_items_up_to_a_whole_node(each):
     reserved, _ = each(lambda job: reserved_memory() / 1, range(3), memory=[1e6, 0.7 * 2**30, 1e15])
-    assert reserved == [0, min(2**30, largest_memory("CPU")), largest_memory("CPU")]
+    assert reserved == [0, min(2**30, free_memory("CPU")), free_memory("CPU")]
 
 
 @pytest.mark.parametrize(("good", "message"), [(0, "failed 2 times: Zero"), (9, "over 10 items failed: Zero")])

@@ -1,6 +1,7 @@
 import contextlib
 import gzip
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -156,17 +157,29 @@ def parts(essays, tmp_path):
     (folder := tmp_path / "parts").mkdir()
     for number in range(12):
         essays[3 * number : 3 * number + 3].drop(columns="id").to_csv(folder / f"part-{number}.csv", index=False)
-    for name in ("_SUCCESS", ".part-0.csv.crc", "README.txt"):
+    (folder / "about").mkdir()
+    (folder / "part-99.csv").touch()
+    for name in ("_SUCCESS", ".part-0.csv.crc", "about/README.txt"):
         (folder / name).write_text("Not. A. Part. At all.")
     return folder
 
 
-@pytest.mark.parametrize("pattern", ["", "/part-*.csv", "/../p?rts/*.csv", "/**/*.csv"])
+@pytest.mark.parametrize("pattern", ["", "/*", "/part-*.csv", "/../p?rts/*.csv", "/**/*.csv"])
 def test_a_folder_or_glob_of_tables_is_read_as_one_table(parts, essays, read_documents, monkeypatch, pattern):
     monkeypatch.setattr("tdaflow.corpus.text_tables.PART_BYTES", 5000)
     documents = read_documents(f"{parts}{pattern}", limit=35).documents
     assert documents.ids.to_pylist() == [f"row {number}" for number in range(1, 36)]
     assert documents.rows.read(["text"])[0].to_pylist() == essays["text"][:35].tolist()
+
+
+def test_a_part_keeps_its_ids_when_the_first_has_none(parts, read_documents):
+    (parts / "part-12.csv").write_text("ID,text\nlast,One. Two. Three. Four.")
+    assert read_documents(parts).documents.ids.to_pylist()[-2:] == ["row 36", "last"]
+
+
+def test_a_row_without_vectors_is_accounted_for(tmp_path, read_documents):
+    pd.DataFrame({"id": list("abc"), "vector": [[], np.eye(4).tolist(), None]}).to_parquet(tmp_path / "a.parquet")
+    assert reasons_of(read_documents(tmp_path / "a.parquet")) == ["no vectors", "", "no vectors"]
 
 
 def test_a_column_in_folders_names_and_the_row_groups_of_a_large_file_are_read(essays, tmp_path, monkeypatch):
@@ -182,7 +195,9 @@ def test_a_column_in_folders_names_and_the_row_groups_of_a_large_file_are_read(e
     ("name", "content", "pattern", "message"),
     [
         ("part-12.csv", "text\nOne. Two. Three. Four.", "", r"part-12.csv: no column 'label' \(set by --label\)"),
-        ("copy.jsonl", '{"text": "x"}', "", "holds both .csv and .jsonl tables"),
+        ("copy.jsonl", '{"text": "x"}', "", "holds both .jsonl tables and part-0.csv"),
+        ("part-12.json", "[]", "", "holds both .csv tables and part-12.json"),
+        ("requirements.txt", "ray", "", "holds both .csv tables and requirements.txt"),
         ("other", "", "/*.tsv", "no file matches"),
     ],
 )
@@ -196,7 +211,7 @@ def test_parts_that_do_not_fit_together_are_named(parts, read_documents, name, c
 def test_what_a_run_wrote_inside_a_corpus_is_no_part_of_it(parts, out):
     with open_run(parts / out, "test", Settings(), ["labels.parquet"]) as run:
         run.write_table("labels.parquet", TABLE)
-        (run.kept("stage", "x") / "shard.parquet").write_bytes(TABLE.to_parquet())
+        (run.stage_folder("stage", "x") / "shard.parquet").write_bytes(TABLE.to_parquet())
     assert len(records_of(parts)) == 36
 
 

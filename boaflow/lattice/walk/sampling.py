@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boaflow.lattice.walk.state import NO_ROOM, SLICE, Walk, with_doubled
+from boaflow.lattice.walk.state import EFFORT_PER_SLICE, NO_ROOM, Walk, with_doubled
 from boaflow.lattice.walk.steps import visit
 from boaflow.lattice.walk.tallies import credit_pairs
 from flowcore.kernels import compiled, kernel
@@ -101,7 +101,7 @@ def _advance(w: Walk, s: _Sampler, random: np.random.Generator, enough: float) -
     """Visit the chosen child of each stratum, highest first, for one slice."""
     progress, cursor, weights, chosen = s.progress[0], w.cursor[0], s.weights, s.chosen
     sibling_band, row_band, row_bands = s.sibling_band, s.row_band, s.row_band[-1] + 1
-    slice_end = cursor.effort + cursor.tallied + SLICE
+    slice_end = cursor.effort + cursor.pair_additions + EFFORT_PER_SLICE
     while progress.stratum >= 0 and progress.concepts <= enough:
         stratum, number = progress.stratum, progress.visited
         if weights[stratum] == 0:
@@ -109,7 +109,7 @@ def _advance(w: Walk, s: _Sampler, random: np.random.Generator, enough: float) -
             continue
         if number == len(s.parents):
             return _NODES_FULL
-        if cursor.effort + cursor.tallied > slice_end:
+        if cursor.effort + cursor.pair_additions > slice_end:
             return _PAUSED
         weight, parent, column = weights[stratum], chosen[stratum, 0], chosen[stratum, 1]
         weights[stratum] = 0

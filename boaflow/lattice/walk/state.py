@@ -28,13 +28,13 @@ With bitsets, word `k` of column `j` is `bits[bits_at + k * columns + j]`. With 
 followed by the offset of each column's list of rows. `found` counts this walk's concepts in the subtree.
 """
 
-CURSOR = _record("depth arrived stopping found effort tallied min_support lists lists_rows pairs listed")
+CURSOR = _record("depth arrived stopping found effort pair_additions min_support lists lists_rows pairs listed")
 """`effort` is the work so far, in units of very roughly a nanosecond; unlike a clock, it repeats exactly.
 
-It leaves out `tallied`, the number of additions to the co-intent counts, so it is the same for every kind of walk.
+It leaves out `pair_additions` to the co-intent counts, so it is the same for every kind of walk.
 """
 
-SLICE = 50_000_000
+EFFORT_PER_SLICE = 50_000_000
 """The effort and additions after which a kernel returns to Python, where Ctrl-C can act."""
 NO_PAIRS = np.zeros((0, 0))
 

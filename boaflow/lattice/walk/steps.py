@@ -5,7 +5,7 @@ import numpy as np
 from boaflow.lattice.walk.bitset_nodes import draft_child, settle
 from boaflow.lattice.walk.list_nodes import child_from_lists
 from boaflow.lattice.walk.small_nodes import close_family
-from boaflow.lattice.walk.state import BUILT, NO_ROOM, SLICE, SMALL, Walk
+from boaflow.lattice.walk.state import BUILT, EFFORT_PER_SLICE, NO_ROOM, SMALL, Walk
 from boaflow.lattice.walk.tallies import credit_pairs, has_room, list_node, record_family
 from flowcore.kernels import kernel, step
 
@@ -63,7 +63,7 @@ def _is_at(w: Walk, depth: int, path: np.ndarray) -> bool:
 def advance(w: Walk, start: np.ndarray, stop: np.ndarray, most_effort: int) -> int:
     """Go on through the nodes from path `start` up to path `stop`, in preorder, for a slice or to `most_effort`."""
     cursor = w.cursor[0]
-    slice_end = cursor.effort + cursor.tallied + SLICE
+    slice_end = cursor.effort + cursor.pair_additions + EFFORT_PER_SLICE
     while True:
         depth = cursor.depth
         node = w.nodes[depth]
@@ -79,7 +79,7 @@ def advance(w: Walk, start: np.ndarray, stop: np.ndarray, most_effort: int) -> i
             cursor.depth -= 1
         elif _is_at(w, depth, stop):
             cursor.stopping = True
-        elif cursor.effort > most_effort or cursor.effort + cursor.tallied > slice_end:
+        elif cursor.effort > most_effort or cursor.effort + cursor.pair_additions > slice_end:
             return PAUSED
         else:
             found = visit(w, depth, node.next, float(cursor.arrived))

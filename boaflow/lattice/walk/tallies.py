@@ -14,7 +14,7 @@ from flowcore.kernels import kernel, step
 def credit_pairs(w: Walk, first: int, stop: int, concepts: float) -> None:
     """Count `concepts` more for the pairs that `intent[first:stop]` makes with itself and all before it."""
     if w.cursor[0].pairs:
-        w.cursor[0].tallied += (stop - first) * stop
+        w.cursor[0].pair_additions += (stop - first) * stop
         for place in range(first, stop):
             row = w.pairs[w.intent[place]]
             for other in w.intent[: place + 1]:
@@ -64,6 +64,22 @@ def _list_member(w: Walk, node: Any, rows: np.uint64, added: np.ndarray) -> None
     _end_concept(w, end, node.intent_end, added)
 
 
+@step
+def _credit_by_subset_sums(w: Walk, rows: int, members: np.ndarray, columns: np.ndarray, weight: float) -> None:
+    """Count these members for each pair of the columns, in a time that does not depend on how many they are."""
+    inside, ids = w.family[1 << rows : 2 << rows], w.scratch[ORDER]  # the family itself is shorter than 2**rows
+    inside[:] = 0
+    for member in members:
+        inside[member] = 1
+    for row in range(rows):
+        for subset in range(1 << rows):
+            if subset >> row & 1:
+                inside[subset] += inside[subset ^ 1 << row]
+    for a in range(1, len(columns)):
+        for b in range(a):
+            w.pairs[np.uint32(ids[a]), np.uint32(ids[b])] += weight * inside[columns[a] & columns[b]]
+
+
 @kernel
 def record_family(w: Walk, node: Any, members: int, living: int, weight: float) -> None:
     """Close a small node's intent, and record it and its family.
@@ -86,7 +102,9 @@ def record_family(w: Walk, node: Any, members: int, living: int, weight: float) 
     if lists:
         list_node(w, node)
 
-    tallied = node.intent_end * count
+    # Members add to their pairs one by one, until that has cost as much as doing all the rest at once.
+    pair_additions, one_by_one = 0, 0
+    affordable = count * count + (node.rows << node.rows) if len(w.family) >= 2 << node.rows else np.inf
     for member in w.family[:members]:
         rows, size = np.uint64(member), 0
         for block in range(0, count, 64):
@@ -99,13 +117,17 @@ def record_family(w: Walk, node: Any, members: int, living: int, weight: float) 
                 added[size] = ids[place]
                 holders[place] += 1
                 size += 1
-        tallied += size * size
-        for k in range(1, size if pairs else 0):
-            for other in added[:k]:
-                w.pairs[np.uint32(added[k]), np.uint32(other)] += weight
+        if pairs and pair_additions < affordable:
+            pair_additions += size * size
+            one_by_one += 1
+            for k in range(1, size):
+                for other in added[:k]:
+                    w.pairs[np.uint32(added[k]), np.uint32(other)] += weight
         if lists:
             _list_member(w, node, rows, added[:size])
 
+    if pairs and one_by_one < members:
+        _credit_by_subset_sums(w, node.rows, w.family[one_by_one:members], partial[:count], weight)
     for j in range(count if pairs else 0):
         w.pairs[ids[j], ids[j]] += weight * holders[j]
     for inherited in w.intent[: node.intent_end if pairs else 0]:
@@ -113,4 +135,4 @@ def record_family(w: Walk, node: Any, members: int, living: int, weight: float) 
         for j in range(count):
             row[np.uint32(ids[j])] += weight * holders[j]
     w.cursor[0].effort += 20 * members
-    w.cursor[0].tallied += tallied * pairs
+    w.cursor[0].pair_additions += (pair_additions + node.intent_end * count) * pairs

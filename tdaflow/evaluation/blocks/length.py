@@ -3,5 +3,5 @@
 import numpy as np
 
 
-def measure(sentences: np.ndarray) -> np.ndarray:
-    return np.log(sentences)[:, None]
+def measure(sentence_counts: np.ndarray) -> np.ndarray:
+    return np.log(sentence_counts)[:, None]

@@ -1,4 +1,4 @@
-"""A text's words, marks and their pairs, weighted by tf-idf."""
+"""A text's words, punctuation marks and their pairs, weighted by tf-idf."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

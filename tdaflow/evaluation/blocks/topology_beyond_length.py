@@ -13,7 +13,7 @@ _DEGREE = 3
 
 
 def columns(degrees: list[Bars], fold: Fold) -> np.ndarray:
-    block, lengths, train = vectorised(degrees, fold), np.log(fold.descriptions.sentences), fold.train
+    block, lengths, train = vectorised(degrees, fold), np.log(fold.descriptions.sentence_counts), fold.train
     seen = lengths[train]
     powers = np.vander((lengths.clip(seen.min(), seen.max()) - seen.mean()) / (np.ptp(seen) or 1), _DEGREE + 1)
     return on_principal_axes(block - powers @ np.linalg.lstsq(powers[train], block[train], rcond=1e-8)[0], fold)

@@ -16,18 +16,23 @@ class Classifier(NamedTuple):
     """Each axis's default values, which are positive. An axis of integers takes only integers."""
     is_slow: bool = False
     """Its trials start first, so that the cores finish together."""
-    stand_in: str | None = None
+    approximation: str | None = None
     """The function to use past `MOST_EXACT_DOCUMENTS`, if the first would not fit in memory."""
 
     def function_for(self, documents: int) -> str:
-        return f"{__name__}.{self.stand_in if self.stand_in and documents > MOST_EXACT_DOCUMENTS else self.function}"
+        is_exact = documents <= MOST_EXACT_DOCUMENTS or not self.approximation
+        return f"{__name__}.{self.function if is_exact else self.approximation}"
 
 
 MOST_EXACT_DOCUMENTS = 10_000
 CLASSIFIERS = {
-    "svm": Classifier("SVM", "svm:svm", {"gamma": [0.5, 1.0, 2.0], "c": [0.3, 1.0, 3.0]}, stand_in="svm:landmark_svm"),
+    "svm": Classifier(
+        "SVM", "svm:svm", {"gamma": [0.5, 1.0, 2.0], "c": [0.3, 1.0, 3.0]}, approximation="svm:landmark_svm"
+    ),
     "logistic": Classifier("Logistic regression", "logistic:logistic", {"c": [0.0003, 0.001, 0.003, 0.01, 0.1, 1.0]}),
-    "mlp": Classifier("MLP", "mlp:mlp", {"hidden": [100], "alpha": [1.0, 10.0, 30.0], "epochs": [5, 10, 20, 40]}, True),
+    "mlp": Classifier(
+        "MLP", "mlp:mlp", {"hidden": [100], "alpha": [1.0, 10.0, 30.0], "epochs": [5, 10, 20, 40]}, is_slow=True
+    ),
 }
 RIDGE, ALL_BLOCKS = "ridge", "all"
 """The predictor is scored as one more classifier, under these names for itself and its feature set."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from flowcore.kernels import compiled, inlined, work_slices
 
-MOST_DOCUMENTS, LANDMARKS = 10_000, 1000
+LANDMARKS = 1000
 _TOLERANCE = 1e-3  # libsvm's
 _FAR = np.float32(1e15)
 
