@@ -101,7 +101,8 @@ def test_spans_share_out_the_tree_exactly_and_evenly(lopsided, objects, attribut
     assert sum(part.found for part in parts) == whole.found
     np.testing.assert_array_equal(pairs[1:].sum(axis=0), pairs[0])
     root = Walker(table)
-    root.run(0)  # every span has to build the root again
+    while not root.found:  # every span has to build the root again
+        root.run(0)
     assert max(part.effort for part in parts) - root.effort < (whole.effort - root.effort) / 5
 
 
