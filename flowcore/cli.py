@@ -62,7 +62,12 @@ def parse_arguments(
             if field.description:
                 _add_option(subparser, name, field)
         subparser.add_argument("--config", metavar="FILE", help="YAML file of these settings; options override it")
-    options = vars(parser.parse_args(argv))
+    known, others = parser.parse_known_args(argv)
+    if others and all(map(os.path.exists, others)):
+        raise UserError(
+            f"{others[0]}: one file too many; give one path, and put quotes round a glob such as 'data/*.csv'"
+        )
+    options = vars(parser.parse_args(argv) if others else known)
     return options.pop("command"), options
 
 
@@ -83,7 +88,10 @@ def run_program(program: str, description: str, commands: Sequence[Command], arg
     except (RunError, OSError) as error:
         message, status = first_line(error), FAILED
     except KeyboardInterrupt:
-        message, status = "interrupted; the same command resumes from any finished shards", INTERRUPTED
+        message, status = (
+            "interrupted; if the command keeps its work in a folder, running it again resumes",
+            INTERRUPTED,
+        )
     print(f"{program}: {message}", file=sys.stderr, flush=True)
     if status == INTERRUPTED and has_background_work():
         os._exit(status)  # the command has cleaned up, and a compilation is not worth waiting for

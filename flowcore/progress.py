@@ -4,6 +4,9 @@ import sys
 
 from tqdm import tqdm
 
+SILENT_SECONDS = 5
+"""The delay for work that is usually over at once."""
+
 
 def progress_bar(stage: str, total: float, unit: str, delay: float = 0) -> tqdm:
     """A bar shows only once `delay` seconds have passed."""

@@ -19,13 +19,12 @@ from flowcore.executors import Executor, RayData, RayTune
 from flowcore.items import Items, Job, ListedItems
 from flowcore.location import Location
 from flowcore.parquet import read_parquet
-from flowcore.progress import progress_bar
+from flowcore.progress import SILENT_SECONDS, progress_bar
 from flowcore.run_folder import RunFolder
 from flowcore.scheduler import UNRESERVED_BYTES, Attempt, Scheduler, attempt
 from flowcore.shards import ABSENT, Rows, Shards
 
 _MOST_FAILED_SHARE, _FAILURES_ALWAYS_ALLOWED = 0.1, 10
-_SILENT_SECONDS = 5
 
 
 class Resources(NamedTuple):
@@ -121,7 +120,7 @@ class Stage:
         try:
             yield
             total = int(items.sizes.sum())
-            with run.timed(self._heading), progress_bar(self.title, total, self.unit, _SILENT_SECONDS) as bar:
+            with run.timed(self._heading), progress_bar(self.title, total, self.unit, SILENT_SECONDS) as bar:
                 while not ray.wait([task], timeout=1)[0]:
                     bar.update((progress_file.size() or 0) - bar.n if progress_file else 0)
                 bar.update(total - bar.n)
@@ -152,7 +151,7 @@ class Stage:
         """Returns what is left for Ray, which takes any item that needs much memory."""
         deadline = time.monotonic() + self.resources.driver_seconds
         with (
-            progress_bar(self.title, int(items.sizes[missing].sum()), self.unit, _SILENT_SECONDS) as bar,
+            progress_bar(self.title, int(items.sizes[missing].sum()), self.unit, SILENT_SECONDS) as bar,
             suppress(MemoryError),
         ):
             while len(missing) and time.monotonic() < deadline and items.memory_needed(missing[:1]) <= UNRESERVED_BYTES:

@@ -1,5 +1,6 @@
 """What a report says of a run's documents and their diagrams."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ class Accounting(NamedTuple):
     points: int
     cut_sentences: dict[str, int] | None
     """By encoder; None if the vectors were given."""
+    unread_files: Sequence[str]
 
 
 class Example(NamedTuple):

@@ -249,7 +249,10 @@ class Basis(Sequence[Implication]):
 
 
 def find_basis(context: Context, max_concepts: float = MOST_LISTED) -> Basis:
-    count_concepts(context, max_concepts=max_concepts)  # the search passes every intent, and far more slowly
+    try:
+        count_concepts(context, max_concepts=max_concepts)  # the search passes every intent, and far more slowly
+    except UserError as error:  # its advice names options that the basis lacks
+        raise UserError(f"{str(error).partition(';')[0]}; raise --max-concepts, or keep fewer attributes") from None
     search = _new_search(context)
     while (outcome := _advance(search, _SLICE)) != _FINISHED:
         if outcome == _NO_ROOM:

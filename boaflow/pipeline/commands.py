@@ -1,5 +1,6 @@
 """The commands `concepts`, `implications` and `convert`, which each read one context."""
 
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from boaflow.contexts.context import Context
 from boaflow.contexts.files import read_context, write_context
 from boaflow.contexts.formats import WRITERS
+from boaflow.contexts.sets import Sets
 from boaflow.lattice.clarify import clarify
 from boaflow.lattice.estimate import estimate_concepts
 from boaflow.lattice.exact import MOST_CONCEPTS, MOST_LISTED
@@ -17,6 +19,7 @@ from boaflow.settings import ConceptSettings, ConvertSettings, ImplicationSettin
 from flowcore.cluster import check_lasting
 from flowcore.errors import UserError
 from flowcore.location import Location, PathLike
+from flowcore.progress import SILENT_SECONDS, progress_bar
 
 
 def _read(settings: ReadSettings) -> Context:
@@ -83,7 +86,15 @@ def implications(
     target = _output(settings.out, LIST_SUFFIXES, settings.file, config)
     context = _read(settings)
     sides = Sides(("premise", "conclusion"), (context.attributes, context.attributes), " -> ")
-    write_listing(find_basis(context, settings.max_concepts or MOST_LISTED).batches(), sides, target)
+    basis = find_basis(context, settings.max_concepts or MOST_LISTED)
+
+    def with_progress() -> Iterator[tuple[Sets, Sets]]:
+        with progress_bar("write", len(basis), "implications", delay=SILENT_SECONDS) as bar:
+            for premises, conclusions in basis.batches():
+                yield premises, conclusions
+                bar.update(len(premises.sizes))
+
+    write_listing(with_progress(), sides, target)
 
 
 def convert(file: PathLike | None = None, *, config: PathLike | None = None, **options: Any) -> None:

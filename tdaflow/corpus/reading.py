@@ -66,9 +66,15 @@ def _open_tables(source: str, root: Location, files: list[SizedFile], given: Col
     )
 
 
+def _is_marker(name: str) -> bool:
+    """Spark and Hadoop begin the names of their own files and folders with an underscore."""
+    *folders, last = name.split("/")
+    return any(folder.startswith("_") for folder in folders) or (last.startswith("_") and not table_suffix(last))
+
+
 def _without_markers(files: Mapping[str, int]) -> dict[str, int]:
-    """Spark and Hadoop leave empty parts, and begin the names of their own files and folders with an underscore."""
-    return {name: size for name, size in files.items() if size and "/_" not in f"/{name}"}
+    """An empty file, as a worker without rows leaves, goes too."""
+    return {name: size for name, size in files.items() if size and not _is_marker(name)}
 
 
 def _sized(folder: Location, files: Mapping[str, int]) -> list[SizedFile]:
@@ -86,8 +92,8 @@ def _check_one_kind(folder: Location, tables: Mapping[str, int], files: Mapping[
     others = [name for name in files if name not in tables and (_series(name) in series or _is_document(name))]
     if odd := [name for name in tables if table_suffix(name) != suffix] + others:
         raise UserError(
-            f"{folder}: holds both {suffix} tables and {odd[0]}; move one kind out, or give a glob such as "
-            f"'{folder / '**/*'}{suffix}'"
+            f"{folder}: holds both {suffix} tables and {odd[0]}; move one kind out, or give a glob of all that you "
+            f"mean, such as '{folder / '**/*'}{suffix}'"
         )
 
 
@@ -102,11 +108,12 @@ def _open_folder(folder: Location, columns: Columns, ratings_per: str) -> Corpus
     data, labels = _without_markers(files), table_called("labels", files)
     tables = {name: size for name, size in data.items() if table_suffix(name) and name != labels}
     if text_files(files) and (not tables or sum(map(_is_document, files)) > len(tables) or labels):
-        return open_text_folder(folder, files, columns.id or "id")
+        return replace(open_text_folder(folder, files, columns.id or "id"), unread_files=list(tables))
     if not tables:
         raise UserError(f"{folder}: holds neither .txt files nor tables of documents")
     _check_one_kind(folder, tables, data)
-    return _open_tables(str(folder), folder, _sized(folder, tables), columns)
+    corpus = _open_tables(str(folder), folder, _sized(folder, tables), columns)
+    return replace(corpus, unread_files=[name for name in data if name not in tables])
 
 
 def open_corpus(path: PathLike | Location, columns: Columns | None = None, ratings_per: str = "views") -> Corpus:

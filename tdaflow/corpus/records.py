@@ -62,6 +62,8 @@ class Corpus:
     default_labels: list[str] = field(default_factory=list)
     title_column: str | None = None
     has_vectors: bool = False
+    unread_files: Sequence[str] = ()
+    """The other files of its folder."""
 
     def column(self, name: str, option: str) -> str:
         return required_column(name, self.columns, self.source, option)

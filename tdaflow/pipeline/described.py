@@ -1,6 +1,6 @@
 """A corpus as it passes from stage to stage: its documents, and where each stage's results for them are stored."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -30,6 +30,7 @@ class DescribedCorpus:
     rows_in_source: int
     has_vectors: bool
     documents: Documents
+    unread_files: Sequence[str] = ()
     outputs: Mapping[Source, Output] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -68,7 +69,7 @@ class DescribedCorpus:
 
     def only(self, chosen: np.ndarray) -> "DescribedCorpus":
         """Some of the used documents."""
-        return replace(self, documents=self.used[chosen], outputs=self._outputs_of(chosen))
+        return replace(self, documents=self.used[chosen], unread_files=(), outputs=self._outputs_of(chosen))
 
     def parts(self) -> list["DescribedCorpus"]:
         """The used documents, a part of a result table at a time."""

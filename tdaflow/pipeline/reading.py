@@ -3,6 +3,7 @@
 Every run does it afresh, because only reading a file shows whether it has changed.
 """
 
+import re
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
@@ -64,7 +65,10 @@ def find_corpus(run: RunFolder, given: Any, settings: CorpusSettings, ratings_pe
     """`given` is the command's argument, which counts only if it is a Dataset."""
     columns = Columns(settings.text_column, settings.id_column, settings.vector_column)
     if is_dataset(given):
-        return open_corpus(_saved(run, given), columns)
+        try:
+            return open_corpus(_saved(run, given), columns)
+        except UserError as error:  # the parts' names mean nothing to the user
+            raise UserError(re.sub(r"/\S+\.parquet:", ":", str(error), count=1)) from None
     run.check_inputs([Location.of(settings.corpus)])
     with run.timed("read and split"):
         corpus = open_corpus(settings.corpus, columns, ratings_per)
@@ -121,6 +125,6 @@ def read_documents(run: RunFolder, corpus: Corpus, settings: FeatureSettings, wa
         if corpus.has_vectors and len(corpus.parts) > 1 and len(rows) and _has_repeated_ids(Documents.of(rows)):
             rows = _split_rows(run, as_one_part(corpus), splitter)
         documents = _first_documents(rows, settings.limit, corpus.source).without_repeats(corpus.source)
-        described = DescribedCorpus(corpus.source, len(rows), corpus.has_vectors, documents)
+        described = DescribedCorpus(corpus.source, len(rows), corpus.has_vectors, documents, corpus.unread_files)
         _check_sizes(described, settings)
     return described

@@ -80,6 +80,7 @@ def account_for(corpus: DescribedCorpus) -> Accounting:
         skipped,
         points,
         None if corpus.has_vectors else cut,
+        corpus.unread_files,
     )
 
 

@@ -10,6 +10,7 @@ from tdaflow.findings import Accounting, StudyFindings
 from tdaflow.settings import StudySettings
 
 SIGNIFICANCE = 0.05
+_MOST_FILES_NAMED = 5
 
 
 def baseline_name(settings: StudySettings) -> str:
@@ -67,7 +68,7 @@ def answer(study: StudyFindings, documents: int, settings: StudySettings) -> lis
 
 
 def accounting_lines(accounting: Accounting) -> list[str]:
-    _, in_source, read, used, skipped, points, cut_sentences = accounting
+    _, in_source, read, used, skipped, points, cut_sentences, unread = accounting
     unit = "documents" if cut_sentences is None else "rows"
     rows = f"{read:,} {unit}" if read == in_source else f"the first {read:,} of {in_source:,} {unit}"
     why = "; ".join(f"{one.reason}: {one.documents:,}" for one in skipped)
@@ -76,4 +77,8 @@ def accounting_lines(accounting: Accounting) -> list[str]:
     else:
         cut = ", ".join(f"{count:,} by {encoder}" for encoder, count in cut_sentences.items())
         sizes = f"{points:,} sentences; cut at the model's limit: {cut}."
-    return [f"Of {rows}, {used:,} were used and {read - used:,} skipped{f' ({why})' if why else ''}.", sizes]
+    lines = [f"Of {rows}, {used:,} were used and {read - used:,} skipped{f' ({why})' if why else ''}.", sizes]
+    more = f" and {len(unread) - _MOST_FILES_NAMED:,} more" if len(unread) > _MOST_FILES_NAMED else ""
+    return lines + (
+        [f"Files in the folder that were not read: {', '.join(unread[:_MOST_FILES_NAMED])}{more}."] if unread else []
+    )

@@ -36,6 +36,7 @@ def test_importing_and_help_load_neither_torch_nor_ray(python):
         ("--group label", "2 groups for 10 folds"),
         ("--encoder ./no/such/model", "neither a folder nor a model"),
         ("--config job.yaml", "job.yaml: unknown setting 'grid.svm.gama'; did you mean 'gamma'"),
+        ("job.yaml", "put quotes round a glob"),
         ("--nonsense", "unrecognized"),
     ],
 )

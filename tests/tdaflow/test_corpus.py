@@ -13,6 +13,8 @@ from flowcore.settings import Settings
 from tdaflow.corpus.labels import read_label
 from tdaflow.corpus.reading import open_corpus
 from tdaflow.corpus.ted import RATINGS
+from tdaflow.pipeline.summary import account_for
+from tdaflow.report.answer import accounting_lines
 
 TABLE = pd.DataFrame({"id": ["007", "NA"], "text": ['Ça, "va"; oui.\nBien.', "x" * 200_000], "label": ["a", "b"]})
 CSV = TABLE.to_csv(index=False)
@@ -170,6 +172,14 @@ def test_a_folder_or_glob_of_tables_is_read_as_one_table(parts, essays, read_doc
     documents = read_documents(f"{parts}{pattern}", limit=35).documents
     assert documents.ids.to_pylist() == [f"row {number}" for number in range(1, 36)]
     assert documents.rows.read(["text"])[0].to_pylist() == essays["text"][:35].tolist()
+
+
+def test_every_table_is_read_and_other_files_are_named(parts, read_documents):
+    (parts / "_new.csv").write_text("text\nOne. Two. Three. Four.")
+    (parts / "more.csv.zip").write_text("x")
+    lines = accounting_lines(account_for(read_documents(parts)))
+    assert lines[0].startswith("Of 37 rows")
+    assert lines[-1] == "Files in the folder that were not read: about/README.txt, more.csv.zip."
 
 
 def test_a_part_keeps_its_ids_when_the_first_has_none(parts, read_documents):
