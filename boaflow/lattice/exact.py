@@ -47,6 +47,7 @@ def concept_batches(context: Any, min_support: int = 0, extents: bool = True) ->
 def concepts(context: Any, min_support: int = 0) -> Iterator[tuple[tuple[Any, ...], tuple[Any, ...]]]:
     """Each concept with at least `min_support` objects, lazily, as tuples of names: (extent, intent).
 
+    >>> from boaflow import Context
     >>> sorted(concepts(Context([[1, 0], [1, 1]], ["duck", "swan"], ["swims", "white"])))
     [(('duck', 'swan'), ('swims',)), (('swan',), ('swims', 'white'))]
     """

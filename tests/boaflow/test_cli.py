@@ -124,6 +124,7 @@ def test_a_mistake_gets_one_line_and_status_2_and_writes_nothing(capsys, tmp_pat
     assert sorted(file.name for file in tmp_path.iterdir()) == ["hopeless.cxt", "pond.cxt"]
 
 
+@pytest.mark.slow
 def test_an_interrupted_count_fails_leaves_no_process_and_resumes(tmp_path, python):
     context = boaflow.random_context(330, 330)
     boaflow.write_context(context, "large.cxt")

@@ -62,6 +62,7 @@ def test_co_intent_of_short_wide_dense_tables(objects):
     np.testing.assert_allclose(boaflow.co_intent(table), 2 * both / (both.diagonal() + both.diagonal()[:, None]))
 
 
+@pytest.mark.slow
 def test_a_processor_without_bit_packing_gives_the_same_answers(python, tmp_path):
     """The path that Arm takes."""
     code = (

@@ -143,6 +143,7 @@ def test_the_expected_count_is_the_whole_sum(density):
 
 
 @pytest.mark.usefixtures("private_ray")
+@pytest.mark.slow
 def test_the_pipeline_trains_it_on_several_sets(tmp_path):
     data = [
         boaflow.generate(tmp_path / name, train=200, test=0, size="14x12", generator=name).out

@@ -175,6 +175,7 @@ def test_data_whose_latest_run_was_interrupted_is_refused(options, tmp_path, mon
         boaflow.train(tmp_path / "model", data=data)
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_leaves_a_usable_model_and_resumes_to_the_same_weights(straight, options, tmp_path):
     assert straight.tables["losses"]["dev_reconstruction"].iloc[-1] < 0.3
     interrupted_after_an_epoch(tmp_path / "stopped", **options)

@@ -24,7 +24,8 @@ STAGES = {
 }
 
 
-@pytest.mark.parametrize("name", ["generate", *(pytest.param(name, marks=slow) for name in list(STAGES)[1:])])
+@slow
+@pytest.mark.parametrize("name", STAGES)
 def test_the_driver_is_killed_in_each_stage(launch, commands, tmp_path, assert_same_results, record, name):
     words, expected = commands(name)
     killed = []

@@ -25,6 +25,7 @@ def submit(cluster):
     return run
 
 
+@pytest.mark.slow
 def test_a_submitted_study_works_on_both_nodes_and_equals_the_local_one(
     submit, commands, corpus, tmp_path, record, assert_same_results
 ):

@@ -6,7 +6,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
-from tdaflow.evaluation.classifiers import CLASSIFIERS
+from tdaflow.evaluation.classifiers.logistic import logistic
+from tdaflow.evaluation.classifiers.mlp import mlp
+from tdaflow.evaluation.classifiers.svm import svm
 
 
 @pytest.fixture(params=[(260, 20), (50, 120), (6, 3)], ids=["tall", "wide", "tiny"])
@@ -22,7 +24,7 @@ def problem(request):
 def test_the_svm_equals_svc(problem):
     train, targets, test = problem
     gammas, costs = [0.5, 2], [0.01, 0.3, 1, 30]
-    ours = CLASSIFIERS["svm"](train, targets, test, 0, gamma=gammas, c=costs)
+    ours = svm(train, targets, test, 0, gamma=gammas, c=costs)
     for (g, gamma), (k, cost), column in itertools.product(enumerate(gammas), enumerate(costs), range(3)):
         theirs = SVC(C=cost, gamma=gamma / (train.shape[1] * train.var()), tol=1e-6).fit(train, targets[:, column])
         np.testing.assert_allclose(ours[g, k, :, column], theirs.decision_function(test), atol=5e-3)
@@ -31,7 +33,7 @@ def test_the_svm_equals_svc(problem):
 def test_logistic_regression_equals_scikit_learns(problem):
     train, targets, test = problem
     costs = [1e-4, 0.05, 1, 20]
-    ours = CLASSIFIERS["logistic"](train, targets, test, 0, c=costs)
+    ours = logistic(train, targets, test, 0, c=costs)
     for (k, cost), column in itertools.product(enumerate(costs), range(3)):
         theirs = LogisticRegression(C=cost, solver="newton-cholesky", tol=1e-10).fit(
             train.astype(float), targets[:, column]
@@ -43,7 +45,7 @@ def test_logistic_regression_equals_scikit_learns(problem):
 def test_the_mlp_follows_mlpclassifier_step_for_step(problem):
     train, targets, test = problem
     alphas, epochs = [1e-4, 3], [2, 9]
-    ours = CLASSIFIERS["mlp"](train, targets, test, 5, hidden=[16], alpha=alphas, epochs=epochs)
+    ours = mlp(train, targets, test, 5, hidden=[16], alpha=alphas, epochs=epochs)
     for (a, alpha), (e, count), column in itertools.product(enumerate(alphas), enumerate(epochs), range(3)):
         theirs = MLPClassifier((16,), alpha=alpha, max_iter=count, random_state=5).fit(train, targets[:, column])
         np.testing.assert_allclose(

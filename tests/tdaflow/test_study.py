@@ -167,6 +167,7 @@ def test_only_a_changed_text_is_embedded_again(first, table, resumable):
     assert (result.documents["sentences"] - first.documents["sentences"]).sum() == 1
 
 
+@pytest.mark.slow
 def test_features_first_and_other_batches_give_the_same_scores(first, table, tmp_path):
     tdaflow.features(f"{Path(first.out).parent}/corpus.csv", tmp_path / "out", limit=3)
     assert len(pd.read_parquet(tmp_path / "out" / "images.parquet")) == 3
