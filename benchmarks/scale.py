@@ -1,7 +1,7 @@
 """Time per item and the driver's memory as jobs grow, and two nodes against one.
 
 python benchmarks/scale.py features FOLDER TED_FOLDER         # `features` on 20,000 and 200,000 texts
-python benchmarks/scale.py study FOLDER TED_FOLDER [ENCODER]  # the default study on 2,500 and 25,000 texts
+python benchmarks/scale.py study FOLDER TED_FOLDER [ENCODER]  # the default study, with 3 folds, on 25,000 texts
 python benchmarks/scale.py contexts FOLDER                    # the paper's set, 100,000 and a million contexts of it
 python benchmarks/scale.py nodes FOLDER [TED_FOLDER]          # the mapped stages on one and two one-CPU nodes
 
@@ -88,11 +88,15 @@ def write_texts(folder, count, ted):
     return folder
 
 
-def on_texts(command, counts, folder, ted, encoder=None):
+def on_texts(command, options, counts, folder, ted, encoder=None):
     encoder = encoder or save_static_encoder(folder / "encoder")
     for count in counts:
         corpus = write_texts(folder / f"texts-{count}", count, ted)
-        show(count, "texts", *run(folder / f"{command}-{count}", "tdaflow", command, corpus, "--encoder", encoder))
+        show(
+            count,
+            "texts",
+            *run(folder / f"{command}-{count}", "tdaflow", command, corpus, "--encoder", encoder, *options),
+        )
 
 
 def contexts(folder):
@@ -123,8 +127,8 @@ def nodes(folder, ted=None):
 if __name__ == "__main__":
     Path(sys.argv[2]).mkdir(parents=True, exist_ok=True)
     benchmarks = {
-        "features": partial(on_texts, "features", (20_000, 200_000)),
-        "study": partial(on_texts, "run", (2500, 25_000)),
+        "features": partial(on_texts, "features", [], (20_000, 200_000)),
+        "study": partial(on_texts, "run", ["--folds", 3], [25_000]),
         "contexts": contexts,
         "nodes": nodes,
     }
