@@ -28,7 +28,7 @@ def clarify_for_pairs(context: Context, min_support: int = 0) -> Clarified:
 def class_matrix(classes: int, attributes: int, dtype: type = float) -> np.ndarray:
     """Zeros, whose top left corner is for pairs of classes of equal attributes, with the room that `expanded` needs."""
     side = classes if attributes <= _MOST_COPIED_ATTRIBUTES else attributes
-    matrix = np.zeros((side, side), dtype)
+    matrix: np.ndarray = np.zeros((side, side), dtype)
     if side > _MOST_COPIED_ATTRIBUTES:
         # The system hands out pages when they are first written. Inside one kernel, that would hold up Ctrl-C.
         for first in range(0, side, _ROWS_AT_ONCE):
