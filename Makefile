@@ -6,9 +6,11 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
 setup: .venv/installed
 
+# SeaweedFS is the tests' object store. Without it, they are skipped.
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(INSTALL) --editable '.[dev]'
+	-command -v micromamba >/dev/null && micromamba create --quiet --yes --prefix "$(CURDIR)/.venv/seaweedfs" --channel conda-forge seaweedfs
 	touch $@
 
 lint: setup

@@ -93,6 +93,6 @@ def run_program(program: str, description: str, commands: Sequence[Command], arg
             INTERRUPTED,
         )
     print(f"{program}: {message}", file=sys.stderr, flush=True)
-    if status == INTERRUPTED and has_background_work():
-        os._exit(status)  # the command has cleaned up, and a compilation is not worth waiting for
+    if has_background_work():
+        os._exit(status)  # the command has cleaned up, and neither a compilation nor a dead store is worth waiting for
     return status

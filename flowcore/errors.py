@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from flowcore.uris import without_credentials
+
 # torch, CUDA and ONNX Runtime each have errors of their own for this, and their classes say nothing.
 _OUT_OF_MEMORY = re.compile(
     r"out of memory|not enough memory|(can't|cannot|failed to) allocate|bad_alloc|ALLOC_FAILED", re.I
@@ -14,6 +16,9 @@ _OUT_OF_MEMORY = re.compile(
 class UserError(ValueError):
     """A mistake that the user can mend. The message names the file, the place and the mend."""
 
+    def __init__(self, message: str) -> None:
+        super().__init__(without_credentials(message))
+
 
 class RunError(RuntimeError):
     """A run that stopped before its end. Its finished shards are kept."""
@@ -21,7 +26,7 @@ class RunError(RuntimeError):
 
 def shown(value: object, width: int = 60) -> str:
     """A user's value, quoted and short enough for a one-line message."""
-    text = str(value)
+    text = without_credentials(str(value))
     return repr(text if len(text) <= width else text[: width - 3] + "...")
 
 
@@ -35,7 +40,7 @@ def choices(name: str, known: Iterable[str], most: int = 16) -> str:
 
 def first_line(error: BaseException) -> str:
     """Another library's error, cut down to fit inside ours."""
-    return (str(error).strip() or type(error).__name__).splitlines()[0]
+    return without_credentials((str(error).strip() or type(error).__name__).splitlines()[0])
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -1,15 +1,16 @@
 """Run each of some jobs once, with Ray Data or Ray Tune. Neither retries: a job whose worker dies has no result."""
 
 import pickle
-import uuid
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from flowcore import ray_internals
-from flowcore.location import Location
 from flowcore.overrides import environment
 
 Work = Callable[[Any], Any]
@@ -19,6 +20,15 @@ OnResult = Callable[[Any], object]
 
 def _one_value(value: object) -> pa.Table:
     return pa.table({"value": pa.array([pickle.dumps(value)], pa.large_binary())})
+
+
+def _values_in(block_reference: Any) -> list[Any]:
+    import ray
+
+    with suppress(ray.exceptions.ObjectLostError):  # with its node, so its job counts as not done
+        block = ray.get(block_reference)
+        return list(map(pickle.loads, block["value"].to_pylist())) if len(block) else []
+    return []
 
 
 class _Mapper:
@@ -52,7 +62,8 @@ class RayData:
         dataset.context.print_on_execution_start = False
         dataset.context.max_errored_blocks = -1  # each job is a block, so a dead worker loses no other
         # Results are small, so there is nothing to hold back; and with backpressure, one of two cores stood idle.
-        ray_internals.turn_off_backpressure(dataset)
+        # Without it, an autoscaler also sees every job that waits.
+        dataset.context.set_config("backpressure_policies.enabled", [])
         blocks: dict[str, Any] = {"batch_size": 1, "batch_format": "pyarrow"}
         if self.gpus == 0:
             mapper, placement = _Mapper(work), {"num_cpus": 1, "max_retries": 0}
@@ -65,17 +76,20 @@ class RayData:
             mapped = dataset.map_batches(
                 _Mapper, fn_constructor_args=(work,), compute=pool, memory=memory or None, **blocks, **placement
             )
-        for block in mapped.iter_batches(prefetch_batches=0, **blocks):
-            for result in map(pickle.loads, block["value"].to_pylist()):
+        # Unlike iter_batches, this waits by polling, which a watchdog can end.
+        for bundle in mapped.iter_internal_ref_bundles():
+            for result in chain.from_iterable(map(_values_in, bundle.block_refs)):
                 on_result(result)
                 yield result
 
 
 @dataclass(frozen=True)
 class RayTune:
-    """Each job is a trial on one core. Tune's own records are pickles, so they go to `scratch` and are removed."""
+    """Each job is a trial on one core.
 
-    scratch: Location
+    Tune's own records are pickles, and would hold a store's credentials. They stay on the driver, and are removed.
+    """
+
     resource = "CPU"
 
     def run(self, work: Work, jobs: Sequence[Any], memory: int, on_result: OnResult) -> Iterator[Any]:
@@ -94,27 +108,23 @@ class RayTune:
             def __reduce__(self) -> tuple[type, tuple[()]]:
                 return tune.Callback, ()  # Tune pickles its callbacks, and a progress bar does not pickle
 
-        folder = self.scratch / uuid.uuid4().hex
-        tuner = tune.Tuner(
-            tune.with_resources(tune.with_parameters(trainable, work=work, jobs=jobs), {"cpu": 1, "memory": memory}),
-            param_space={"job": tune.grid_search(list(range(len(jobs))))},
-            tune_config=tune.TuneConfig(reuse_actors=True),
-            run_config=tune.RunConfig(
-                name="trials",
-                storage_path=folder.path,
-                storage_filesystem=folder.filesystem,
-                verbose=0,
-                callbacks=[Collector()],
-            ),
-        )
-        try:
-            # With its own handler, Tune would turn Ctrl-C into an early, successful return.
-            with environment(
-                TUNE_DISABLE_SIGINT_HANDLER="1", TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1", RAY_AIR_NEW_OUTPUT="0"
-            ):
-                tuner.fit()
-        finally:
-            folder.delete()
+        # With its own handler, Tune would turn Ctrl-C into an early, successful return.
+        options = {
+            "TUNE_DISABLE_SIGINT_HANDLER": "1",
+            "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+            "RAY_AIR_NEW_OUTPUT": "0",
+        }
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as records, environment(**options):
+            tune.Tuner(
+                tune.with_resources(
+                    tune.with_parameters(trainable, work=work, jobs=jobs), {"cpu": 1, "memory": memory}
+                ),
+                param_space={"job": tune.grid_search(list(range(len(jobs))))},
+                tune_config=tune.TuneConfig(reuse_actors=True),
+                run_config=tune.RunConfig(
+                    name=Path(records).name, storage_path=records, verbose=0, callbacks=[Collector()]
+                ),
+            ).fit()
         yield from results
 
 

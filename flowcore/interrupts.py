@@ -3,11 +3,13 @@
 import _signal
 import atexit
 import ctypes
+import math
 import os
 import pickle
 import signal
 import sys
 import threading
+import time
 import warnings
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -41,8 +43,8 @@ def uninterrupted(function: Callable[..., Result], arguments: tuple[Any, ...]) -
             handler(*received.popitem())
 
 
-def in_thread(function: Callable[[], Result]) -> Result:
-    """Wait for work that releases the GIL. Ctrl-C ends the wait, and the work finishes in the background."""
+def in_thread(function: Callable[[], Result], seconds: float = math.inf) -> Result:
+    """Wait for work that releases the GIL. After Ctrl-C or so many seconds, the work finishes in the background."""
     outcome: Future[Result] = Future()
 
     def work() -> None:
@@ -53,14 +55,17 @@ def in_thread(function: Callable[[], Result]) -> Result:
 
     _threads.add(thread := threading.Thread(target=work, daemon=True))
     thread.start()
+    deadline = time.monotonic() + seconds
     while not outcome.done():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"no answer in {seconds} s")
         wait([outcome], timeout=0.1)  # a signal that another thread receives does not wake this one
     _threads.discard(thread)
     return outcome.result()
 
 
 def has_background_work() -> bool:
-    """Whether an interrupted `in_thread` is still at work, which would delay a normal exit."""
+    """Whether an abandoned `in_thread` is still at work, which would delay a normal exit."""
     return any(thread.is_alive() for thread in _threads)
 
 

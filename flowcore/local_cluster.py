@@ -18,7 +18,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from flowcore import ray_internals
 from flowcore.cli import Command, run_program
 from flowcore.overrides import environment
-from flowcore.ray_session import private_ray_settings
+from flowcore.private_ray import private_ray_settings, starting_nodes
 from flowcore.settings import Settings
 
 _OBJECT_STORE_BYTES = 1 << 30
@@ -39,11 +39,13 @@ def _node(cpus: int, gpus: int) -> dict[str, Any]:
 @dataclass(frozen=True)
 class LocalCluster:
     _cluster: Any
+    _folder: str
     variables: dict[str, str]
     """What a process needs in its environment to use the cluster."""
 
     def add_node(self, cpus: int = 1, gpus: int = 0) -> Any:
-        return self._cluster.add_node(**_node(cpus, gpus))
+        with starting_nodes(self._folder):
+            return self._cluster.add_node(**_node(cpus, gpus))
 
     def remove_node(self, node: Any) -> None:
         self._cluster.remove_node(node, allow_graceful=False)
@@ -57,15 +59,14 @@ def _free_port() -> int:
 @contextmanager
 def local_cluster(nodes: int = 2, cpus: int = 1, gpus: int = 0) -> Iterator[LocalCluster]:
     """Each node has `cpus` and `gpus`. Like a private Ray, it listens on loopback only and wants a token."""
-    real_home = str(Path.home())
     with ExitStack() as stack:
         private = stack.enter_context(private_ray_settings())
         # Jobs name their commands without a path.
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
-        stack.enter_context(environment(RAY_TMPDIR=private, PATH=path))
+        stack.enter_context(environment(PATH=path))
         cluster = ray_internals.empty_cluster()
         stack.callback(cluster.shutdown)
-        with environment(HOME=private), ray_internals.raylets_with_home(real_home):
+        with starting_nodes(private):
             cluster.add_node(
                 **_node(cpus, gpus),
                 include_dashboard=True,
@@ -80,7 +81,7 @@ def local_cluster(nodes: int = 2, cpus: int = 1, gpus: int = 0) -> Iterator[Loca
             "RAY_ADDRESS": cluster.address,
             "RAY_API_SERVER_ADDRESS": f"http://{cluster.webui_url}",
         }
-        started = LocalCluster(cluster, variables)
+        started = LocalCluster(cluster, private, variables)
         for _ in range(nodes - 1):
             started.add_node(cpus, gpus)
         yield started

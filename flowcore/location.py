@@ -4,11 +4,12 @@ import gzip
 import hashlib
 import io
 import os
+import time
 import uuid
 import zlib
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
@@ -16,9 +17,22 @@ import pyarrow as pa
 from pyarrow import fs
 
 from flowcore.errors import UserError, first_line
+from flowcore.stores import open_store
+from flowcore.uris import is_mistyped_uri, parse_uri, public_query
 
 PathLike = str | os.PathLike[str]
 UNFINISHED = ".unfinished"
+_BUFFER_BYTES = 1 << 20
+_LARGEST_COPY_BYTES = 5 * 10**9  # what S3 copies in one request
+_REREAD_SECONDS = 30
+
+
+class _ReplacedError(OSError):
+    pass
+
+
+def _needs_no_lease() -> None:
+    pass
 
 
 @dataclass(frozen=True)
@@ -28,26 +42,32 @@ class Location:
     filesystem: fs.FileSystem
     path: str
     spelling: str
+    query: str = ""
+    """A URI's options, such as its endpoint. Like `spelling`, it is shown, and holds no credentials."""
+    check_lease: Callable[[], None] = field(default=_needs_no_lease, compare=False, repr=False)
+    """Called before each change. It raises if this run may no longer write here."""
 
     @classmethod
     def of(cls, where: PathLike | Self) -> "Location":
         if isinstance(where, Location):
             return where
         spelling = os.fspath(where)
-        if "://" not in spelling:
-            return cls(fs.LocalFileSystem(), Path(spelling).expanduser().absolute().as_posix(), spelling)
-        try:
-            filesystem, path = fs.FileSystem.from_uri(spelling)
-        except (pa.ArrowException, OSError) as error:
-            raise UserError(f"{spelling}: {first_line(error)}; give a path, s3:// or gs://") from error
-        # A URI's query and user part can hold credentials, which must stay out of messages and reports.
-        return cls(filesystem, path.rstrip("/"), f"{spelling.split('://')[0]}://{path}")
+        if uri := parse_uri(spelling):
+            filesystem, path = open_store(uri)
+            return cls(filesystem, path, f"{uri.scheme}://{path}", public_query(uri.query))
+        if is_mistyped_uri(spelling):
+            raise UserError(f"{spelling}: looks like a mistyped URI; start it with s3:// or gs://, or a path with ./")
+        return cls(fs.LocalFileSystem(), Path(spelling).expanduser().absolute().as_posix(), spelling)
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        # The lease stays with the driver. Workers look for its probe file, which a run that takes over removes.
+        return Location, (self.filesystem, self.path, self.spelling, self.query)
 
     def __str__(self) -> str:
-        return self.spelling
+        return self.spelling + self.query
 
     def __truediv__(self, name: str) -> "Location":
-        return Location(self.filesystem, f"{self.path}/{name}", f"{self.spelling.rstrip('/')}/{name}")
+        return replace(self, path=f"{self.path}/{name}", spelling=f"{self.spelling.rstrip('/')}/{name}")
 
     @property
     def name(self) -> str:
@@ -65,22 +85,30 @@ class Location:
     def is_same(self, other: "Location") -> bool:
         if self.is_local and other.is_local:
             return self.is_file() and other.is_file() and Path(self.path).samefile(other.path)
-        return str(self) == str(other)
+        return self.spelling == other.spelling
 
     def is_within(self, other: "Location") -> bool:
         """Whether this is `other` or lies below it, through any symbolic link."""
         if self.is_local and other.is_local:
             return Path(self.path).resolve().is_relative_to(Path(other.path).resolve())
-        return f"{self}/".startswith(f"{other}/")
+        return f"{self.spelling}/".startswith(f"{other.spelling}/")
+
+    def _kind(self) -> fs.FileType:
+        return self.filesystem.get_file_info(self.path).type
+
+    def _holds_a_file(self) -> bool:
+        found = self.filesystem.get_file_info(fs.FileSelector(self.path, allow_not_found=True))
+        return any(info.is_file for info in found) or any((self / info.base_name)._holds_a_file() for info in found)
 
     def is_folder(self) -> bool:
-        return bool(self.filesystem.get_file_info(self.path).type == fs.FileType.Directory)
+        """On an object store, only while it holds a file: some servers go on listing a deleted folder."""
+        return self._kind() == fs.FileType.Directory and (self.is_local or self._holds_a_file())
 
     def is_file(self) -> bool:
-        return bool(self.filesystem.get_file_info(self.path).type == fs.FileType.File)
+        return bool(self._kind() == fs.FileType.File)
 
     def exists(self) -> bool:
-        return bool(self.filesystem.get_file_info(self.path).type != fs.FileType.NotFound)
+        return bool(self._kind() != fs.FileType.NotFound) if self.is_local else self.is_file() or self._holds_a_file()
 
     def size(self) -> int | None:
         """In bytes; None unless it is a file."""
@@ -98,10 +126,31 @@ class Location:
     def files(self, recursive: bool = False) -> list[str]:
         return list(self.file_sizes(recursive))
 
+    @contextmanager
+    def opened(self) -> Iterator[pa.NativeFile]:
+        """The file's bytes as they are stored. If it is replaced meanwhile, the block ends in an error.
+
+        Arrow reads S3 in ranges, with no check that all are of one version.
+        """
+        with self.filesystem.open_input_file(self.path) as file:
+            version = file.metadata().get("ETag") if isinstance(self.filesystem, fs.S3FileSystem) else None
+            try:
+                yield file
+            except Exception:
+                self._check_version(version)  # a mixture of versions can cause any error
+                raise
+            self._check_version(version)
+
+    def _check_version(self, version: bytes | None) -> None:
+        if version:
+            with self.filesystem.open_input_file(self.path) as file:
+                if file.metadata().get("ETag") != version:
+                    raise _ReplacedError(f"{self}: it was replaced while it was being read")
+
     def checksum(self) -> str:
         state = hashlib.sha256()
-        with self.filesystem.open_input_stream(self.path, compression=None) as stream:
-            while content := stream.read(1 << 20):
+        with self.opened() as file:
+            while content := file.read(_BUFFER_BYTES):
                 state.update(content)
         return state.hexdigest()
 
@@ -111,14 +160,23 @@ class Location:
         if not self.is_file():
             raise UserError(f"{self}: {'a folder, not a file' if self.is_folder() else 'no such file'}")
         try:
-            with self.filesystem.open_input_stream(self.path, compression=None, buffer_size=1 << 20) as stream:
+            with self.opened() as file, pa.BufferedInputStream(file, _BUFFER_BYTES) as stream:
                 yield gzip.GzipFile(fileobj=stream) if self.name.lower().endswith(".gz") else stream
+        except _ReplacedError:
+            raise
         except (OSError, EOFError, zlib.error) as error:
             raise UserError(f"{self}: cannot be read: {first_line(error)}") from error
 
     def read_bytes(self) -> bytes:
-        with self._reading() as stream:
-            return stream.read()
+        """One whole version, even of a file that is being replaced."""
+        deadline = time.monotonic() + _REREAD_SECONDS
+        while True:
+            try:
+                with self._reading() as stream:
+                    return stream.read()
+            except _ReplacedError:
+                if time.monotonic() > deadline:
+                    raise
 
     def _not_utf8(self, line: int) -> UserError:
         return UserError(f"{self}, line {line}: not UTF-8 text; save the file as UTF-8")
@@ -146,8 +204,22 @@ class Location:
             Path(self.path).parent.mkdir(parents=True, exist_ok=True)
 
     def move_to(self, target: "Location") -> None:
+        target.check_lease()
         target._make_parent()
-        self.filesystem.move(self.path, target.path)
+        if self.is_local or (self.size() or 0) <= _LARGEST_COPY_BYTES:
+            self.filesystem.move(self.path, target.path)
+        else:
+            self._upload_to(target)
+            self.delete()
+
+    def _upload_to(self, target: "Location") -> None:
+        try:
+            with self.opened() as file, self.filesystem.open_output_stream(target.path, compression=None) as stream:
+                while content := file.read(64 * _BUFFER_BYTES):
+                    stream.write(content)
+        except BaseException:
+            target.delete()  # Arrow cannot abort an upload: closing it stores the part that was sent
+            raise
 
     @contextmanager
     def writing(self, in_place: bool = False) -> Iterator[pa.NativeFile]:
@@ -157,6 +229,7 @@ class Location:
         """
         compression = "gzip" if self.name.lower().endswith(".gz") else None
         draft = self if in_place else replace(self, path=f"{self.path}.{uuid.uuid4().hex}{UNFINISHED}")
+        self.check_lease()
         self._make_parent()
         try:
             with self.filesystem.open_output_stream(draft.path, compression=compression) as stream:
@@ -165,7 +238,8 @@ class Location:
                 draft.move_to(self)
         except BaseException:
             if not in_place:
-                draft.delete()
+                with suppress(OSError):  # it must not hide the first error
+                    draft.delete()
             raise
 
     def write_bytes(self, content: bytes) -> None:
@@ -173,7 +247,15 @@ class Location:
             stream.write(content)
 
     def delete(self) -> None:
-        if self.is_folder():
-            self.filesystem.delete_dir(self.path)
-        elif self.is_file():
-            self.filesystem.delete_file(self.path)
+        """Remove the file or folder, if there is one."""
+        self.check_lease()
+        kind = self._kind()
+        try:
+            if kind == fs.FileType.Directory:
+                self.filesystem.delete_dir(self.path)
+            elif kind == fs.FileType.File:
+                self.filesystem.delete_file(self.path)
+        except OSError:
+            # Stores disagree on whether a folder without files exists, and some fail after deleting all that it held.
+            if self.exists():
+                raise

@@ -18,7 +18,7 @@ def write_parquet(file: Location, schema: pa.Schema, tables: Iterable[pa.Table])
 
 @contextmanager
 def open_parquet(file: Location) -> Iterator[pq.ParquetFile]:
-    with file.filesystem.open_input_file(file.path) as source:
+    with file.opened() as source:
         yield pq.ParquetFile(source)
 
 

@@ -1,4 +1,4 @@
-"""One progress bar per stage, on standard error."""
+"""One progress bar per stage, and notices, on standard error."""
 
 import sys
 
@@ -6,6 +6,10 @@ from tqdm import tqdm
 
 SILENT_SECONDS = 5
 """The delay for work that is usually over at once."""
+
+
+def tell(notice: str) -> None:
+    tqdm.write(notice, sys.stderr)
 
 
 def progress_bar(stage: str, total: float, unit: str, delay: float = 0) -> tqdm:

@@ -1,32 +1,52 @@
-"""Everything that we use of Ray beyond its public API. Check each of these before allowing another version of Ray."""
+"""Everything that we use of Ray beyond its public API. All of it starts a private Ray; joining a cluster needs none.
 
-import os
+Run `make test-versions` before allowing another version of Ray.
+"""
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from flowcore.overrides import attributes, environment
-
-
-def skip_metadata_requests(home: Path) -> None:
-    """A head that finds this file in its home folder does not ask cloud metadata addresses where it runs."""
-    (home / "ray_bootstrap_config.yaml").write_text("{}")
+from flowcore.overrides import attributes
 
 
 @contextmanager
-def settings_read_again() -> Iterator[None]:
-    """Make this process follow a private Ray's variables. It read two on import, and may remember an earlier token."""
-    from ray._private import ray_constants
-    from ray._raylet import AuthenticationTokenLoader
+def without_metadata_requests(folder: str) -> Iterator[None]:
+    """A head that is started here does not ask cloud metadata addresses where it runs.
 
-    forget_token = AuthenticationTokenLoader.instance().reset_cache
+    It skips that if its home has a launcher's file, so `folder` becomes the home of the head's own processes. A
+    raylet keeps the user's home: jobs and workers descend from it, and need the user's caches and credentials.
+    """
+    from ray._private import ray_constants, services
+
+    Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
+    start = services.start_ray_process
+
+    def start_in_private_home(command: list[str], process_type: str, **options: Any) -> Any:
+        if process_type != ray_constants.PROCESS_TYPE_RAYLET:
+            options["env_updates"] = (options.get("env_updates") or {}) | {"HOME": folder, "USERPROFILE": folder}
+        return start(command, process_type, **options)
+
+    with attributes(services, start_ray_process=start_in_private_home):
+        yield
+
+
+def read_settings_again() -> None:
+    """Ray's native code remembers its settings and its token. Call this after changing the environment."""
+    from ray._raylet import AuthenticationTokenLoader, Config
+
+    Config.initialize("")
+    AuthenticationTokenLoader.instance().reset_cache()
+
+
+@contextmanager
+def on_loopback_only() -> Iterator[None]:
+    """Ray read the variables for these two settings when it was imported."""
+    from ray._private import ray_constants
+
     with attributes(ray_constants, ENABLE_RAY_CLUSTER=False, RAY_ENABLE_UV_RUN_RUNTIME_ENV=False):
-        forget_token()
-        try:
-            yield
-        finally:
-            forget_token()
+        yield
 
 
 def temporary_folder_option(folder: str) -> dict[str, str]:
@@ -39,45 +59,3 @@ def empty_cluster() -> Any:
     from ray.cluster_utils import Cluster
 
     return Cluster()
-
-
-@contextmanager
-def raylets_with_home(home: str) -> Iterator[None]:
-    """Start raylets with this HOME. Jobs and workers descend from them, and need the user's caches and credentials."""
-    from ray._private import services
-
-    start_raylet = services.start_raylet
-
-    def start_with_home(*arguments: Any, **options: Any) -> Any:
-        with environment(HOME=home):
-            return start_raylet(*arguments, **options)
-
-    with attributes(services, start_raylet=start_with_home):
-        yield
-
-
-def autoscaler_limits() -> dict[str, float]:
-    from ray._private.state import state
-
-    return state.get_max_resources_from_cluster_config() or {}
-
-
-def free_resources_by_node() -> dict[str, dict[str, float]]:
-    from ray._private.state import available_resources_per_node
-
-    return available_resources_per_node()
-
-
-def is_submitted_job() -> bool:
-    return "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
-
-
-def turn_off_backpressure(dataset: Any) -> None:
-    dataset.context.set_config("backpressure_policies.enabled", [])
-
-
-def data_parallel_trainer(loop: Any, **options: Any) -> Any:
-    """The base of TorchTrainer, which leaves forming the process group to us."""
-    from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
-
-    return DataParallelTrainer(loop, **options)

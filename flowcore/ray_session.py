@@ -3,20 +3,36 @@
 import io
 import logging
 import os
-import secrets
-import site
+import socket
 import sys
-import tempfile
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import TextIO
 
-from flowcore import ray_internals
+from flowcore.errors import UserError, first_line, shown
 from flowcore.overrides import attributes, environment
+from flowcore.private_ray import private_ray
+from flowcore.progress import tell
 
 _LOGGERS = ("ray", "ray.data", "ray.tune", "ray.train")
+_CONNECT_SECONDS = 10
+
+
+@dataclass
+class _Connection:
+    """A process has one connection to Ray. The session that made it ends it, once no other thread's is using it."""
+
+    sessions: int = 0
+    is_private: bool = False
+    is_ending: bool = False
+    changed: threading.Condition = field(default_factory=threading.Condition)
+
+
+_connection = _Connection()
+_thread = threading.local()
 
 
 @contextmanager
@@ -27,66 +43,87 @@ def _logs_sent_to(log: TextIO) -> Iterator[None]:
     with ExitStack() as stack:
         for name in _LOGGERS:
             stack.enter_context(attributes(logging.getLogger(name), handlers=[handler], propagate=False))
-        stack.enter_context(warnings.catch_warnings())
+        stack.enter_context(attributes(warnings, filters=list(warnings.filters)))
         warnings.filterwarnings("ignore", module=r"ray\.")
-        # The only way to turn off Ray Data's retries, in the series that we allow.
+        # The only way to turn off Ray Data's retries, in the versions that we allow.
         warnings.filterwarnings("ignore", message="`ray_remote_args` is deprecated")
         yield
 
 
-@contextmanager
-def private_ray_settings() -> Iterator[str]:
-    """Under these settings, a head listens on loopback only and wants a token.
-
-    With HOME set to the yielded folder, it also makes no requests to cloud metadata addresses.
-    """
-    with ExitStack() as stack:
-        # Socket paths are limited to about 100 bytes, which rules out macOS's own temporary folder.
-        parent = os.environ.get("RAY_TMPDIR", "/tmp" if os.name == "posix" else None)
-        private = stack.enter_context(tempfile.TemporaryDirectory(prefix="sf", dir=parent, ignore_cleanup_errors=True))
-        ray_internals.skip_metadata_requests(home=Path(private))
-        stack.enter_context(
-            environment(
-                RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
-                RAY_ENABLE_UV_RUN_RUNTIME_ENV="0",
-                RAY_USAGE_STATS_ENABLED="0",
-                RAY_USAGE_STATS_REPORT_URL="off",
-                RAY_AUTH_MODE="token",
-                RAY_AUTH_TOKEN=secrets.token_hex(32),
-                PYTHONUSERBASE=site.getuserbase(),
-            )
-        )
-        stack.enter_context(ray_internals.settings_read_again())
-        yield private
+def _address_to_join() -> str | None:
+    """A URL in `RAY_ADDRESS` is for `ray job submit` or Ray Client, and no driver can join there."""
+    address = os.environ.get("RAY_ADDRESS", "").strip()
+    return None if address in ("", "local") or "://" in address else address
 
 
 @contextmanager
-def _private_head(cpus: int | None, gpus: int | None) -> Iterator[None]:
-    import joblib
+def _joined(address: str) -> Iterator[None]:
     import ray
+    from ray.exceptions import RayError
 
-    with ExitStack() as stack:
-        private = stack.enter_context(private_ray_settings())
-        stack.callback(ray.shutdown)
-        real_home = str(Path.home())
-        with environment(HOME=private, USERPROFILE=private):
-            ray.init(
-                address="local",
-                num_cpus=cpus or joblib.cpu_count(),
-                num_gpus=gpus,
-                include_dashboard=False,
-                configure_logging=False,
-                log_to_driver=False,
-                runtime_env={"env_vars": {"HOME": real_home, "USERPROFILE": real_home}},
-                **ray_internals.temporary_folder_option(private),
-            )
+    try:
+        try:
+            if address != "auto":  # Ray would keep trying for minutes
+                host, _, port = address.rpartition(":")
+                if not (host and port.isdecimal()):
+                    raise ValueError("it is not HOST:PORT")
+                socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
+            ray.init(address=address, configure_logging=False, log_to_driver=False)
+        except (OSError, ValueError, RuntimeError, RayError) as error:
+            raise UserError(
+                f"RAY_ADDRESS is {shown(address)}, which cannot be joined ({first_line(error)}); "
+                "give the address of a running head with this version of Ray, or unset it to work on this machine"
+            ) from error
         yield
+    finally:
+        ray.shutdown()
+
+
+@contextmanager
+def _connected(cpus: int | None, gpus: int | None) -> Iterator[None]:
+    if address := _address_to_join():
+        with _joined(address):
+            yield
+        return
+    if "://" in os.environ.get("RAY_ADDRESS", ""):
+        tell("RAY_ADDRESS is a URL, so this runs on this machine. To use that cluster, go through `ray job submit`.")
+    with private_ray(cpus, gpus), attributes(_connection, is_private=True):
+        yield
+
+
+def is_private() -> bool:
+    """Whether the running Ray is a private one, which cannot grow."""
+    return _connection.is_private
 
 
 def has_cluster() -> bool:
     """Whether there is a Ray to use without starting one."""
-    is_running = "ray" in sys.modules and sys.modules["ray"].is_initialized()
-    return is_running or os.environ.get("RAY_ADDRESS", "local") not in ("", "local")
+    return ("ray" in sys.modules and sys.modules["ray"].is_initialized()) or bool(_address_to_join())
+
+
+@contextmanager
+def _shared_connection(cpus: int | None, gpus: int | None) -> Iterator[None]:
+    # Ray's processes die with the thread that started them, so that thread has to wait for the others.
+    import ray
+
+    own = ExitStack()
+    with _connection.changed:
+        _connection.changed.wait_for(lambda: not _connection.is_ending)
+        if is_owner := not ray.is_initialized():
+            own.enter_context(environment(PYTHONBREAKPOINT=os.environ.get("PYTHONBREAKPOINT")))  # ray.init sets it
+            own.enter_context(_connected(cpus, gpus))
+        _connection.sessions += 1
+    try:
+        yield
+    finally:
+        with _connection.changed:
+            _connection.sessions -= 1
+            try:
+                if is_owner:
+                    with own, attributes(_connection, is_ending=True):
+                        _connection.changed.wait_for(lambda: not _connection.sessions)
+            finally:
+                _connection.changed.notify_all()
 
 
 @contextmanager
@@ -95,16 +132,13 @@ def ray_session(log: TextIO | None = None, cpus: int | None = None, gpus: int | 
 
     Only what was started or joined here is shut down. Ray's messages go to `log`.
     """
-    import ray
-    import ray.data  # sets up its loggers on import, so before ours
-
     with ExitStack() as stack:
+        stack.enter_context(environment(RAY_TRAIN_V2_ENABLED="1"))  # the shell may ask for the old Ray Train
+        with _connection.changed:  # Ray's modules import each other, so two threads could deadlock on them
+            import ray.data  # noqa: F401 (it sets up its loggers on import, so before ours)
         stack.enter_context(_logs_sent_to(log or io.StringIO()))
-        if ray.is_initialized():
-            pass
-        elif not has_cluster():
-            stack.enter_context(_private_head(cpus, gpus))
-        else:
-            stack.callback(ray.shutdown)
-            ray.init(address=os.environ["RAY_ADDRESS"], configure_logging=False, log_to_driver=False)
+        if not getattr(_thread, "is_in_session", False):
+            stack.enter_context(_shared_connection(cpus, gpus))
+            _thread.is_in_session = True
+            stack.callback(setattr, _thread, "is_in_session", False)
         yield

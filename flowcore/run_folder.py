@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from flowcore.cluster import check_cluster, check_lasting
+from flowcore.cluster import check_lasting, check_visible_everywhere
 from flowcore.errors import RunError, UserError, first_line
 from flowcore.interrupts import uninterrupted
 from flowcore.location import UNFINISHED, Location, PathLike
@@ -25,6 +25,7 @@ from flowcore.record import LOG, RECORD, REPORT, SHARDS, RunRecord, new_record, 
 from flowcore.report.page import Page
 from flowcore.result_files import ResultFiles
 from flowcore.settings import Settings
+from flowcore.uris import without_credentials
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,13 +53,13 @@ class RunFolder:
         self.has_ray = False
         self._record, self._results, self._names, self._cleanup = record, results, names, cleanup
 
-    def start_ray(self, inputs: Sequence[Location] = ()) -> None:
-        """Make sure that Ray runs until the run ends, and that every node sees this folder and these inputs."""
+    def start_ray(self) -> None:
+        """Make sure that Ray runs until the run ends, and that every node sees this folder."""
         if not self.has_ray:
             with self.timed("start Ray"):
                 self._cleanup.enter_context(ray_session(self.log))
                 self.probe_file.write_bytes(b"")
-                check_cluster([self.probe_file, *inputs])
+                check_visible_everywhere([self.probe_file])
             self.has_ray = True
 
     def check_inputs(self, inputs: Iterable[Location]) -> None:
@@ -90,6 +91,9 @@ class RunFolder:
     def count(self, work: str, amount: int) -> None:
         """Tally work that this run did, and did not find done."""
         self._record["computed"][work] = self._record["computed"].get(work, 0) + amount
+
+    def note_device(self, stage: str, device: str) -> None:
+        self._record.setdefault("devices", {})[stage] = device
 
     def note_job(self, stage: str, node: str, cpu_seconds: float | None = None) -> None:
         self._record["nodes"].setdefault(stage, Counter())[node] += 1
@@ -183,7 +187,7 @@ def open_run(
         ResultFiles(folder, None).check_replaceable(results)
     path = Path(folder.path)
     new_folders = [one for one in (path, *path.parents) if folder.is_local and not one.exists()]
-    with locked(folder), ExitStack() as cleanup:
+    with locked(folder) as folder, ExitStack() as cleanup:
         files = ResultFiles(folder, earlier := _earlier_run(folder, commands))
         files.check_replaceable(results)
         run = RunFolder(folder, new_record(command, settings, earlier), files, results, cleanup)
@@ -193,10 +197,12 @@ def open_run(
             yield run
             run.publish(is_final=True)
         except UserError:
+            folder.check_lease()  # if it is lost, that is the cause
             with suppress(OSError):
                 _undo(run, earlier, new_folders)
             raise
         except (RunError, OSError) as error:
+            folder.check_lease()
             run.log.write(traceback.format_exc())
             raise RunError(f"{first_line(error)} (details are in {folder / LOG})") from error
         finally:
@@ -205,4 +211,4 @@ def open_run(
                 _sweep(folder)
             if run.log.tell():
                 with suppress(OSError):
-                    (folder / LOG).write_bytes(run.log.getvalue().encode(errors="replace"))
+                    (folder / LOG).write_bytes(without_credentials(run.log.getvalue()).encode(errors="replace"))

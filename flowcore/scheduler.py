@@ -13,10 +13,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from flowcore.cluster import cluster_size, free_memory, node_name
+from flowcore.demand import Need, require_a_core
 from flowcore.errors import RunError, UserError, first_line, is_out_of_memory
 from flowcore.executors import Executor
 from flowcore.items import Items, Job
 from flowcore.row_blocks import row_blocks
+from flowcore.watchdog import with_watchdog
 
 _OUT_OF_MEMORY, _WORKER_DIED = "out of memory", "its worker died"
 _TRIES, _TRIES_BEFORE_SKIPPING = 5, 2
@@ -97,11 +99,15 @@ class Scheduler:
     on_success: Callable[[np.ndarray, Attempt], object] = lambda positions, attempt: None
     has_succeeded: bool = False
     """Whether this work is known to succeed for some item."""
+    check: Callable[[], object] = lambda: None
+    """Called while jobs run. Its error ends them."""
     given_up: dict[int, str] = field(default_factory=dict)
     """The reasons, by the items' positions."""
 
     def run(self, positions: np.ndarray) -> Iterator[Any]:
         """Do these items, and yield the jobs' values as they come."""
+        if self.executor.resource == "CPU":
+            require_a_core()
         workers = max(cluster_size(self.executor.resource), 1)
         batches = map(self._batch, self.items.batches(positions, workers))
         waves = deque(_in_waves(batches, max(_JOBS_AT_ONCE, _JOBS_AT_ONCE_PER_CORE * workers)))
@@ -120,10 +126,15 @@ class Scheduler:
             if result.error is None:
                 self.on_success(wave[result.number].positions, result)
 
+        def check() -> None:
+            self.check()
+            need.check()
+
         jobs = [(number, self.items.job(batch.positions)) for number, batch in enumerate(wave)]
         memory = int(min(wave[0].memory, free_memory(self.executor.resource))) if wave[0].memory else 0
-        unreported = set(range(len(wave)))
-        for result in self.executor.run(partial(attempt, self.work), jobs, memory, on_result):
+        need, unreported = Need(self.executor.resource, memory=memory), set(range(len(wave)))
+        results = self.executor.run(partial(attempt, self.work), jobs, memory, on_result)
+        while result := with_watchdog(partial(next, results, None), check):
             unreported.discard(result.number)
             if result.error is None:
                 self.has_succeeded = True

@@ -12,10 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from flowcore.cluster import capacity, check_demand, check_visible
+from flowcore.cluster import check_visible
+from flowcore.demand import Need, require, require_a_core
+from flowcore.devices import CPU, CUDA, MPS
 from flowcore.digests import digest
 from flowcore.errors import UserError
 from flowcore.executors import Executor, RayData, RayTune
+from flowcore.gpus import usable_gpu
 from flowcore.items import Items, Job, ListedItems
 from flowcore.location import Location
 from flowcore.parquet import read_parquet
@@ -31,7 +34,7 @@ class Resources(NamedTuple):
     """Where a stage's jobs run. By default, with Ray Data on one core each."""
 
     gpus: int | None = 0
-    """Use this many GPUs instead. None means all, or cores if the cluster has none."""
+    """Use this many GPUs instead. None means all. If torch can use none, the cores do the work."""
     tune: bool = False
     """Run the jobs as Ray Tune trials."""
     driver_seconds: float = 0
@@ -114,14 +117,17 @@ class Stage:
             yield
             return
         run.start_ray()
+        require_a_core()
         import ray
 
         task = ray.remote(num_cpus=1, max_retries=0)(attempt).remote(self._work(run), (0, items.job(missing)))
         try:
             yield
-            total = int(items.sizes.sum())
+            total, need = int(items.sizes.sum()), Need("CPU")
             with run.timed(self._heading), progress_bar(self.title, total, self.unit, SILENT_SECONDS) as bar:
                 while not ray.wait([task], timeout=1)[0]:
+                    run.folder.check_lease()
+                    need.check()
                     bar.update((progress_file.size() or 0) - bar.n if progress_file else 0)
                 bar.update(total - bar.n)
             with suppress(ray.exceptions.RayError):
@@ -142,10 +148,13 @@ class Stage:
 
     def _executor(self, run: RunFolder) -> Executor:
         if self.resources.tune:
-            return RayTune(run.scratch)
-        gpus = self.resources.gpus
-        check_demand("GPU", gpus or 0, "--gpus")
-        return RayData(0 if gpus is None and not capacity("GPU") else gpus)
+            return RayTune()
+        if (gpus := self.resources.gpus) == 0:
+            return RayData()
+        require("GPU", gpus or 0, "--gpus")
+        device = usable_gpu([CUDA, MPS])
+        run.note_device(self._heading, device or CPU)
+        return RayData(gpus if device else 0)
 
     def _compute_on_driver(self, run: RunFolder, items: Items, missing: np.ndarray) -> np.ndarray:
         """Returns what is left for Ray, which takes any item that needs much memory."""
@@ -172,12 +181,15 @@ class Stage:
         with progress_bar(self.title, int(items.sizes[missing].sum()), self.unit) as bar:
 
             def on_success(positions: np.ndarray, result: Attempt) -> None:
+                run.folder.check_lease()
                 run.note_job(self._heading, result.node, result.cpu_seconds)
                 bar.update(int(items.sizes[positions].sum()))
 
             if kept:
                 bar.set_postfix_str(f"{kept:,} kept")
-            scheduler = Scheduler(self._work(run), items, executor, most_given_up, on_success, has_results)
+            scheduler = Scheduler(
+                self._work(run), items, executor, most_given_up, on_success, has_results, run.folder.check_lease
+            )
             for _ in scheduler.run(missing):
                 pass
         return {items.keys[position]: reason for position, reason in scheduler.given_up.items()}

@@ -1,19 +1,23 @@
 """Data-parallel training with Ray Train."""
 
 import socket
+import tempfile
 import threading
 import uuid
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
 import psutil
 
-from flowcore import ray_internals
 from flowcore.cluster import node_name
+from flowcore.demand import Need
+from flowcore.devices import CPU, CUDA
 from flowcore.errors import RunError, first_line
+from flowcore.gpus import worker_device
 from flowcore.location import Location
 from flowcore.overrides import environment
 
@@ -46,10 +50,10 @@ class GroupWorker:
         return bool(answer)
 
 
-def _connect(rank: int, workers: int, gpus: bool) -> None:
+def _connect(rank: int, workers: int, device: str) -> str:
     """Form torch's process group on the address that Ray uses: loopback, in a private run.
 
-    Ray's own TorchTrainer would have torch listen on every interface.
+    TorchTrainer's own set-up would listen on every interface. Returns the device that all workers can use.
     """
     import ray
     import torch.distributed
@@ -62,21 +66,44 @@ def _connect(rank: int, workers: int, gpus: bool) -> None:
     )
     host, port = broadcast_from_rank_zero(listener.getsockname()[:2] if listener else None)
     descriptor = listener.detach() if listener else None
-    store = torch.distributed.TCPStore(host, port, workers, rank == 0, _TIMEOUT, master_listen_fd=descriptor)
+    # Torch's wheels for Windows have been built without libuv.
+    store = torch.distributed.TCPStore(
+        host, port, workers, rank == 0, _TIMEOUT, master_listen_fd=descriptor, use_libuv=False
+    )
+    store.set(f"device {rank}", device)
+    if any(store.get(f"device {other}").decode() != device for other in range(workers)):
+        device = CPU
     with environment(GLOO_SOCKET_IFNAME=interface, NCCL_SOCKET_IFNAME=interface):
         torch.distributed.init_process_group(
-            "nccl" if gpus else "gloo", store=store, rank=rank, world_size=workers, timeout=_TIMEOUT
+            "nccl" if device == CUDA else "gloo", store=store, rank=rank, world_size=workers, timeout=_TIMEOUT
         )
         torch.distributed.barrier()  # NCCL connects on first use
+    return device
+
+
+def _trainer(loop: Callable[[], None], workers: int, gpus: bool, name: str, records: str) -> Any:
+    from ray.train import FailureConfig, RunConfig, ScalingConfig
+    from ray.train.backend import Backend
+    from ray.train.torch import TorchConfig, TorchTrainer
+
+    class WithoutProcessGroup(TorchConfig):
+        backend_cls = Backend
+
+    return TorchTrainer(
+        loop,
+        torch_config=WithoutProcessGroup(),
+        scaling_config=ScalingConfig(num_workers=workers, use_gpu=gpus),
+        run_config=RunConfig(name=name, storage_path=records, failure_config=FailureConfig(max_failures=3)),
+    )
 
 
 def run_worker_group(
     work: Callable[[GroupWorker], None], workers: int, gpus: bool, scratch: Location, watch: Callable[[], object]
-) -> list[str]:
+) -> list[list[str]]:
     """Run `work` on each of `workers` cores or GPUs, calling `watch` every second meanwhile.
 
-    `work` keeps its own checkpoints: it is started again if a worker dies. Ray's records go to `scratch`.
-    Returns the workers' nodes.
+    `work` keeps its own checkpoints: it is started again if a worker dies. All workers must see `scratch`.
+    Returns each worker's node and device.
     """
     import ray.train
 
@@ -88,40 +115,37 @@ def run_worker_group(
 
         torch.set_num_threads(1)
         rank = ray.train.get_context().get_world_rank()
-        (scratch / f"{name}.{rank}.node").write_bytes(node_name().encode())
+        device = CUDA if worker_device() == CUDA else CPU
         if workers > 1:
-            _connect(rank, workers, gpus)
-        work(GroupWorker(rank, workers, "cuda" if gpus else "cpu", running_file))
+            device = _connect(rank, workers, device)
+        (scratch / f"{name}.{rank}").write_bytes(f"{node_name()} {device}".encode())
+        work(GroupWorker(rank, workers, device, running_file))
 
-    trainer = ray_internals.data_parallel_trainer(
-        loop,
-        scaling_config=ray.train.ScalingConfig(num_workers=workers, use_gpu=gpus),
-        run_config=ray.train.RunConfig(
-            name=name,
-            storage_path=scratch.path,
-            storage_filesystem=scratch.filesystem,
-            failure_config=ray.train.FailureConfig(max_failures=3),
-        ),
-    )
-    outcome: Future[object] = Future()
-
-    def fit() -> None:
+    def fit(records: str) -> None:
         try:
-            outcome.set_result(trainer.fit())
+            outcome.set_result(_trainer(loop, workers, gpus, name, records).fit())
         except BaseException as error:
             outcome.set_exception(error)
 
+    outcome: Future[object] = Future()
+    need = Need("GPU" if gpus else "CPU", workers)
     running_file.write_bytes(b"")
     try:
-        # Ray Train looks at its workers every two seconds by default, and needs several looks to start and to end.
-        with environment(RAY_TRAIN_HEALTH_CHECK_INTERVAL_S="0.25"):
+        with (
+            tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as records,
+            # Ray Train looks at its workers every two seconds by default, and needs several looks to start and to end.
+            environment(RAY_TRAIN_HEALTH_CHECK_INTERVAL_S="0.25"),
+        ):
             # Off the main thread, it leaves Ctrl-C alone; its own handler would exit with status 0.
-            threading.Thread(target=fit, daemon=True).start()
+            threading.Thread(target=fit, args=[records], daemon=True).start()
             while wait([outcome], timeout=1).not_done:
+                scratch.check_lease()
+                need.check()
                 watch()
         if error := outcome.exception():
             cause = next(iter(getattr(error, "worker_failures", {}).values()), error)
             raise RunError(f"training failed: {first_line(cause)}") from error
-        return [(scratch / f"{name}.{rank}.node").read_text() for rank in range(workers)]
+        return [(scratch / f"{name}.{rank}").read_text().split() for rank in range(workers)]
     finally:
-        scratch.delete()
+        with suppress(OSError):  # it must not hide the first error
+            scratch.delete()

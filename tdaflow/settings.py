@@ -45,7 +45,7 @@ class CorpusSettings(Settings):
     limit: PositiveInt | None = Field(None, description="read only the first N rows")
     min_sentences: PositiveInt = Field(4, description="skip shorter documents")
     max_sentences: PositiveInt | None = Field(None, description="refuse longer documents (default: 10,000)")
-    gpus: int | None = Field(None, ge=0, description="GPUs to embed on (default: all that the cluster has)")
+    gpus: int | None = Field(None, ge=0, description="GPUs to embed on (default: all that torch can use)")
 
 
 class FeatureSettings(CorpusSettings):
@@ -55,6 +55,9 @@ class FeatureSettings(CorpusSettings):
         title="NAME",
         description="minilm, bert, use:PATH, infersent:PATH, gensen:PATH, any of those three as NAME-stand-in, "
         "or a sentence-transformers name or folder; repeatable",
+    )
+    prefix: str | None = Field(
+        None, title="TEXT", description="put this before each sentence (default: what the model wants; '' for none)"
     )
     sample: int | None = Field(
         None, ge=2, description="compute diagrams of N sentences of each document; skip shorter ones"

@@ -18,9 +18,12 @@ from boaflow.training.datasets import default_data
 from boaflow.training.objectives import OBJECTIVES
 from boaflow.training.schedule import Schedule
 from boaflow.training.trainer import History, Trainer, weights_and_history
-from flowcore.cluster import capacity, check_demand, cluster_size
+from flowcore.cluster import check_visible_everywhere, cluster_size
+from flowcore.demand import require, require_a_core
+from flowcore.devices import CUDA
 from flowcore.digests import code_version, digest
 from flowcore.errors import RunError, UserError
+from flowcore.gpus import usable_gpu
 from flowcore.location import Location, PathLike
 from flowcore.outcome import Outcome
 from flowcore.progress import progress_bar
@@ -83,13 +86,15 @@ def _train_on_worker(training: _Training, worker: GroupWorker) -> None:
 
 def _worker_group(run: RunFolder, settings: TrainSettings) -> tuple[int, bool]:
     """How many workers, and whether on GPUs."""
-    run.start_ray([Location.of(folder) / CONTEXTS for folder in settings.data])
-    resource = "GPU" if capacity("GPU") and not settings.no_gpu else "CPU"
-    workers = settings.workers or max(
-        min(cluster_size(resource), settings.recipe["batch_size"] // _FEWEST_PER_WORKER), 1
-    )
-    check_demand(resource, workers, "--workers")
-    return workers, resource == "GPU"
+    run.start_ray()
+    resource = "GPU" if not settings.no_gpu and usable_gpu([CUDA]) else "CPU"
+    if settings.workers:
+        require(resource, settings.workers, "--workers")
+    elif resource == "CPU":
+        require_a_core()
+    check_visible_everywhere([Location.of(folder) / CONTEXTS for folder in settings.data])
+    most = settings.recipe["batch_size"] // _FEWEST_PER_WORKER
+    return settings.workers or max(min(cluster_size(resource), most), 1), resource == "GPU"
 
 
 def _generate_default_data(run: RunFolder, settings: TrainSettings) -> list[Location]:
@@ -137,8 +142,10 @@ def _train_on_ray(run: RunFolder, training: _Training, done: int) -> None:
                 run.publish()
             bar.update(max(len(history) - done - bar.n, 0))
 
-        for node in run_worker_group(partial(_train_on_worker, training), workers, gpus, run.scratch / "train", watch):
+        work = partial(_train_on_worker, training)
+        for node, device in run_worker_group(work, workers, gpus, run.scratch / "train", watch):
             run.note_job("train", node)
+            run.note_device("train", device)
         watch()
 
 

@@ -128,7 +128,7 @@ def _read_json_lines(file: Location, keys: Keys) -> Table:
 def _parquet(file: Location) -> Iterator[pq.ParquetFile]:
     is_gzipped = file.name.lower().endswith(".gz")
     try:
-        with pa.BufferReader(file.read_bytes()) if is_gzipped else file.filesystem.open_input_file(file.path) as source:
+        with pa.BufferReader(file.read_bytes()) if is_gzipped else file.opened() as source:
             yield pq.ParquetFile(source, buffer_size=1 << 20)
     except (pa.ArrowException, OSError) as error:
         raise UserError(f"{file}: not a whole Parquet file ({first_line(error)})") from error

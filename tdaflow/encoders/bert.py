@@ -24,7 +24,7 @@ class Bert:
         from tdaflow.encoders.sentence_transformer import SentenceTransformerEncoder
 
         name, revision = self.files.name_or_folder, self.files.revision
-        return SentenceTransformerEncoder(name, revision, device, _LAYERS_USED, self.tokens)
+        return SentenceTransformerEncoder(name, revision, device, layers=_LAYERS_USED, tokens=self.tokens)
 
 
 def find_bert(tokens: str) -> Bert:

@@ -8,8 +8,10 @@ from pathlib import Path
 from flowcore.digests import digest
 from flowcore.errors import UserError, first_line, shown
 from tdaflow.encoders.base import Encoder
+from tdaflow.encoders.hub import MODULE_LIST, hub_answers
+from tdaflow.encoders.prefixes import Prefix
 
-_MARKERS = ("modules.json", "config.json")
+_MARKERS = (MODULE_LIST, "config.json")
 
 
 @dataclass(frozen=True)
@@ -19,11 +21,12 @@ class ModelFiles:
     fingerprint: str
     format_1_fingerprint: str | None = None
     """A predictor in format 1 knows its encoder by a fingerprint that leaves out linked folders."""
+    prefix: str | Prefix = Prefix.ADVISED
 
     def load(self, device: str | None = None) -> Encoder:
         from tdaflow.encoders.sentence_transformer import SentenceTransformerEncoder
 
-        return SentenceTransformerEncoder(self.name_or_folder, self.revision, device)
+        return SentenceTransformerEncoder(self.name_or_folder, self.revision, device, self.prefix)
 
 
 def _files_below(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
@@ -64,6 +67,9 @@ def _on_hub(name: str) -> ModelFiles:
     problems = []
     # A copy on this machine comes first: it needs no network, and a resumed run keeps its revision.
     for fetch in (try_to_load_from_cache, hf_hub_download):
+        if fetch is hf_hub_download and not hub_answers(repositories[0]):
+            problems.append("it is not in the cache, and the hub does not answer")
+            break
         for repository, marker in candidates:
             try:
                 file = fetch(repository, marker)

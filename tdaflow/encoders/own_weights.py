@@ -42,7 +42,7 @@ def _place(family: str, path: str) -> Path:
     return place
 
 
-def _only(folder: Path, what: str, *patterns: str) -> Path:
+def _only(folder: Path, what: str, *patterns: str, mend: str = "keep one there") -> Path:
     """The one file below a folder that fits the first pattern that any fits."""
     files = visible_files(folder)
     for pattern in patterns:
@@ -50,7 +50,7 @@ def _only(folder: Path, what: str, *patterns: str) -> Path:
             case [file]:
                 return file
             case [first, second, *_]:
-                raise UserError(f"{folder}: both {first.name} and {second.name} could be {what}; keep one there")
+                raise UserError(f"{folder}: both {first.name} and {second.name} could be {what}; {mend}")
     raise UserError(f"{folder}: holds no file of {what} ({', '.join(patterns)})")
 
 
@@ -78,9 +78,19 @@ def find_use(path: str) -> OwnWeights:
 
 def find_infersent(path: str) -> OwnWeights:
     place = _place("infersent", path)
-    weights = place if place.is_file() else _only(place, "the weights", "*.pkl", "*.pt", "*.pth", "*.pickle")
-    patterns = ["glove*.txt", "*.vec"][:: -1 if "infersent2" in weights.name.lower() else 1]
-    vectors = _only(place if place.is_dir() else place.parent, "word vectors", *patterns, "*.txt")
+    checkpoints = ("*.pkl", "*.pt", "*.pth", "*.pickle")
+    weights = place if place.is_file() else _only(place, "the weights", *checkpoints, mend="give the path of one")
+    folder = (place if place.is_dir() else place.parent).absolute()
+    # InferSent's own layout has encoder/ beside GloVe/ and fastText/.
+    if folder.name == "encoder" and not any(file.suffix in (".txt", ".vec") for file in visible_files(folder)):
+        folder = folder.parent
+    # With the other version's word vectors, the weights would give vectors that mean nothing.
+    if "infersent1" in weights.name.lower():
+        vectors = _only(folder, "GloVe vectors, which InferSent 1 needs", "glove*.txt")
+    elif "infersent2" in weights.name.lower():
+        vectors = _only(folder, "fastText vectors, which InferSent 2 needs", "*.vec")
+    else:
+        vectors = _only(folder, "word vectors", "glove*.txt", "*.vec", "*.txt")
     return OwnWeights.of("infersent:InferSent", weights, vectors)
 
 

@@ -5,10 +5,13 @@ weight matrix once, and can apply GELU while the product is still in cache.
 """
 
 import os
+from contextlib import AbstractContextManager
 
 import torch
 from torch import nn
 from transformers.activations import GELUActivation
+
+from flowcore.overrides import environment
 
 _TYPICAL_ROWS = 1024
 # Families whose forward pass only calls its linear layers, and never reads their weights.
@@ -36,11 +39,15 @@ def _pack(module: nn.Module) -> None:
             _pack(child)
 
 
+def small_kernel_caches() -> AbstractContextManager[None]:
+    """Each batch size gets its own kernel of about a megabyte, and two caches would keep a thousand each."""
+    sizes = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY")
+    return environment(**{name: os.environ.get(name, "64") for name in sizes})
+
+
 def pack_linear_layers(model: nn.Module) -> None:
     """Swap a Hugging Face model's linear layers in place, if its family and this processor gain by it."""
     has_kernels = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
     if has_kernels and model.config.model_type in _FAMILIES and model.dtype == torch.float32:
-        # Each batch size gets its own kernel of about a megabyte, and two caches would keep a thousand each.
-        for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-            os.environ.setdefault(cache, "64")
-        _pack(model)
+        with small_kernel_caches():
+            _pack(model)

@@ -9,6 +9,7 @@ import torch
 from nltk.tokenize import NLTKWordTokenizer
 from torch import Tensor, nn
 
+from flowcore.devices import best_device
 from flowcore.errors import UserError, first_line
 from tdaflow.encoders.base import Encoder
 from tdaflow.encoders.batching import by_equal_length
@@ -26,7 +27,7 @@ def read_state_dict(file: Path) -> dict[str, Tensor]:
 
 class RecurrentEncoder(Encoder):
     def __init__(self, kind: type, prefix: str, state: dict[str, Tensor], file: Path, device: str | None) -> None:
-        self._device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        self._device = torch.device(device or best_device())
         own = {name.removeprefix(prefix): values for name, values in state.items() if name.startswith(prefix)}
         if not {"weight_ih_l0", "weight_hh_l0"} <= own.keys():
             raise UserError(f"{file}: has no {prefix}weight_ih_l0, so it is not this encoder's checkpoint")

@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 
+from flowcore.errors import UserError
 from flowcore.location import PathLike
 from tdaflow.encoders.base import Encoder, EncoderSource
 from tdaflow.encoders.bert import find_bert
 from tdaflow.encoders.model_files import find_model
 from tdaflow.encoders.own_weights import find_gensen, find_infersent, find_use
+from tdaflow.encoders.prefixes import Prefix
 
 ALIASES = {
     "minilm": "sentence-transformers/all-MiniLM-L6-v2",
@@ -24,15 +27,21 @@ FAMILIES: dict[str, Callable[[str], EncoderSource]] = {
 """Each takes what follows the colon in `family:detail`."""
 
 
-def find_encoder(name: PathLike) -> EncoderSource:
+def find_encoder(name: PathLike, prefix: str | Prefix | None = None) -> EncoderSource:
     """Check that an encoder exists and pin its version, without importing torch."""
     name = os.fspath(name)
     family, _, detail = name.partition(":")
     if family.lower() in FAMILIES:
+        if isinstance(prefix, str) and prefix:
+            raise UserError(f"encoder {family} takes no prefix; give one only with sentence-transformers models")
         return FAMILIES[family.lower()](detail)
-    return find_model(ALIASES.get(name.lower(), name))
+    model = find_model(ALIASES.get(name.lower(), name))
+    return model if prefix is None else replace(model, prefix=prefix)
 
 
-def load_encoder(name: PathLike = "minilm", device: str | None = None) -> Encoder:
-    """Load an encoder by any name that `--encoder` takes, on a GPU if there is one."""
-    return find_encoder(name).load(device)
+def load_encoder(name: PathLike = "minilm", device: str | None = None, prefix: str | None = None) -> Encoder:
+    """Load an encoder by any name that `--encoder` takes, on a GPU if torch can use one.
+
+    `prefix` goes before each sentence. By default it is the one that the model wants, if any.
+    """
+    return find_encoder(name, prefix).load(device)

@@ -1,18 +1,48 @@
-"""Any sentence-transformers model, in batches that need no padding."""
+"""Any sentence-transformers model, in single precision and in batches that need no padding."""
+
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import transformers
 from sentence_transformers import SentenceTransformer
+from sentence_transformers.base.modules import Router
 
+from flowcore.devices import CPU, best_device
 from flowcore.errors import UserError, first_line, is_out_of_memory
 from tdaflow.encoders.base import Encoder
 from tdaflow.encoders.batching import by_equal_length
-from tdaflow.encoders.packed_linear import pack_linear_layers
+from tdaflow.encoders.hub import hub_answers, is_listed_in_cache
+from tdaflow.encoders.packed_linear import pack_linear_layers, small_kernel_caches
+from tdaflow.encoders.prefixes import Prefix, chosen_prefix
+
+
+def _load(name: str, revision: str | None, device: str) -> SentenceTransformer:
+    """A cached model is loaded without asking the hub, which takes over a minute to give up on."""
+    if revision and is_listed_in_cache(name, revision):
+        with suppress(Exception):  # the download is incomplete, and each missing file has an error of its own
+            return SentenceTransformer(name, revision=revision, device=device, local_files_only=True)
+    is_offline = bool(revision) and not hub_answers(name)
+    return SentenceTransformer(name, revision=revision, device=device, local_files_only=is_offline)
+
+
+def _input_module(model: SentenceTransformer) -> Any:
+    """The module that reads the texts. A router passes them on to one of several."""
+    module = model[0]
+    if isinstance(module, Router):
+        module = module.sub_modules[module._resolve_route(modality="text")][0]
+    return module
 
 
 class SentenceTransformerEncoder(Encoder):
     def __init__(
-        self, name: str, revision: str | None, device: str | None, layers: int | None = None, tokens: int | None = None
+        self,
+        name: str,
+        revision: str | None,
+        device: str | None,
+        prefix: str | Prefix = "",
+        layers: int | None = None,
+        tokens: int | None = None,
     ) -> None:
         """`layers` keeps only the first so many, and `tokens` replaces the model's own limit."""
         transformers.logging.disable_progress_bar()
@@ -20,26 +50,27 @@ class SentenceTransformerEncoder(Encoder):
         if layers:  # such a checkpoint has a head for pretraining, which would be reported as unexpected
             transformers.logging.set_verbosity_error()
         try:
-            self._model = SentenceTransformer(name, revision=revision, device=device)
+            self._model = _load(name, revision, device or best_device()).float()
+            self._input = _input_module(self._model)
         except (OSError, ValueError) as error:
             if is_out_of_memory(error):
                 raise
             raise UserError(f"encoder {name}: cannot be loaded: {first_line(error)}") from error
         finally:
             transformers.logging.set_verbosity(verbosity)
-        self._on_cpu = self._model.device.type == "cpu"
-        self._backbone = getattr(self._model[0], "auto_model", None)
+        self.prefix = chosen_prefix(prefix, name, self._model.prompts, self._model.default_prompt_name)
+        self._on_cpu = self._model.device.type == CPU
+        self._backbone = getattr(self._input, "auto_model", None)
         if layers:
-            del self._model[0].auto_model.encoder.layer[layers:]
+            del self._input.auto_model.encoder.layer[layers:]
         if tokens:
-            self._model.max_seq_length = tokens
+            self._input.max_seq_length = tokens
         if self._on_cpu and self._backbone is not None:
             pack_linear_layers(self._backbone)
 
     def _token_counts(self, sentences: list[str]) -> np.ndarray:
-        prompt = self._model.prompts.get(self._model.default_prompt_name) or ""
-        tokens = self._model.tokenizer(
-            [prompt + sentence for sentence in sentences],
+        tokens = self._input.tokenizer(
+            [self.prefix + sentence for sentence in sentences],
             return_attention_mask=False,
             return_token_type_ids=False,
             verbose=False,
@@ -47,11 +78,12 @@ class SentenceTransformerEncoder(Encoder):
         return np.array([len(ids) for ids in tokens["input_ids"]])
 
     def _embed(self, sentences: list[str]) -> np.ndarray:
-        vectors = self._model.encode(sentences, batch_size=len(sentences), show_progress_bar=False)
+        vectors = self._model.encode(sentences, prompt=self.prefix, batch_size=len(sentences), show_progress_bar=False)
         return np.asarray(vectors, np.float32)
 
     def _encode_distinct(self, sentences: list[str]) -> tuple[np.ndarray, np.ndarray]:
         if self._backbone is None:  # a model of static word vectors neither pads nor cuts
             return self._embed(sentences), np.zeros(len(sentences), bool)
-        counts, limit = self._token_counts(sentences), self._model.max_seq_length
-        return by_equal_length(self._embed, sentences, np.minimum(counts, limit), self._on_cpu), counts > limit
+        counts, limit = self._token_counts(sentences), self._input.max_seq_length
+        with small_kernel_caches():
+            return by_equal_length(self._embed, sentences, np.minimum(counts, limit), self._on_cpu), counts > limit

@@ -6,15 +6,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from flowcore.cluster import worker_device
 from flowcore.digests import code_version
 from flowcore.errors import UserError
+from flowcore.gpus import worker_device
 from flowcore.items import StoredItems
 from flowcore.run_folder import RunFolder
 from flowcore.stage import Resources, Stage
 from tdaflow.corpus.records import Corpus
 from tdaflow.encoders import find_encoder
 from tdaflow.encoders.base import Encoder, EncoderSource
+from tdaflow.encoders.prefixes import Prefix
 from tdaflow.pipeline.described import CLOUDS, DescribedCorpus
 from tdaflow.settings import FeatureSettings
 
@@ -25,11 +26,14 @@ CLOUD_COLUMNS = ["cloud", "points"]
 _SENTENCES_PER_JOB = 400, 4000
 
 
-def find_encoders(corpus: Corpus, settings: FeatureSettings) -> Encoders:
+def find_encoders(corpus: Corpus, settings: FeatureSettings, default_prefix: Prefix = Prefix.ADVISED) -> Encoders:
     if not corpus.has_vectors:
-        return {name: find_encoder(name) for name in settings.encoder}
-    if settings.encoder != FeatureSettings.model_fields["encoder"].default:
-        raise UserError(f"{corpus.source}: has its own vectors, so there is nothing to embed; leave out --encoder")
+        prefix = default_prefix if settings.prefix is None else settings.prefix
+        return {name: find_encoder(name, prefix) for name in settings.encoder}
+    if settings.prefix or settings.encoder != FeatureSettings.model_fields["encoder"].default:
+        raise UserError(
+            f"{corpus.source}: has its own vectors, so there is nothing to embed; leave out --encoder and --prefix"
+        )
     return {GIVEN: None}
 
 
@@ -70,7 +74,7 @@ def embed(run: RunFolder, corpus: DescribedCorpus, encoders: Encoders, gpus: int
             "clouds",
             f"embed ({name})",
             code_version("tdaflow.encoders", "sentence-transformers", "transformers", callers=(__name__,)),
-            source.fingerprint,
+            [source.fingerprint, repr(getattr(source, "prefix", None))],
             partial(_embed, source),
             Resources(gpus=gpus),
             unit="sentences",

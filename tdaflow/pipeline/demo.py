@@ -2,6 +2,7 @@
 
 from flowcore.location import Location, PathLike
 from flowcore.outcome import Outcome
+from flowcore.uris import below
 from tdaflow.pipeline.study import run
 from tdaflow.settings import DemoSettings
 
@@ -21,8 +22,8 @@ def demo(out: PathLike | None = None, *, config: PathLike | None = None) -> Outc
         delivery=addresses["sotu_type"],
     )
     # The table stays with the run, as an example of a corpus.
-    corpus = Location.of(settings.out) / "state-of-the-union.parquet"
-    if not corpus.is_file():
-        corpus.write_bytes(table.to_parquet(index=False))
+    corpus = below(settings.out, "state-of-the-union.parquet")
+    if not (file := Location.of(corpus)).is_file():
+        file.write_bytes(table.to_parquet(index=False))
     # Without the grouping, a classifier would only need to recognise each president's style.
-    return run(str(corpus), settings.out, label=["party", "delivery"], group="president")
+    return run(corpus, settings.out, label=["party", "delivery"], group="president")

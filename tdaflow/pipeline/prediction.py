@@ -18,6 +18,7 @@ from flowcore.record import REPORT, finished_result
 from flowcore.run_folder import open_run
 from tdaflow.corpus.documents import Documents
 from tdaflow.corpus.records import Corpus
+from tdaflow.encoders.prefixes import Prefix
 from tdaflow.evaluation.blocks import BLOCKS
 from tdaflow.evaluation.predictor.model import Predictor
 from tdaflow.evaluation.predictor.storage import read_predictor
@@ -43,7 +44,8 @@ def _same_encoder(recipe: dict[str, Any], corpus: Corpus, settings: FeatureSetti
         raise UserError(f"{corpus.source}: has vectors, and the run learned from texts; give the texts")
     if not corpus.has_vectors and recipe["fingerprint"] == GIVEN:
         raise UserError(f"{corpus.source}: has no vectors, and the run learned from given ones; add a `vector` column")
-    ((name, source),) = find_encoders(corpus, settings).items()
+    default_prefix = Prefix.ADVISED if "prefix" in recipe["settings"] else Prefix.DEFAULT_PROMPT
+    ((name, source),) = find_encoders(corpus, settings, default_prefix).items()
     earlier_spelling = getattr(source, "format_1_fingerprint", None) if recipe["format_version"] == 1 else None
     if source and recipe["fingerprint"] not in (source.fingerprint, earlier_spelling):
         raise UserError(

@@ -19,7 +19,17 @@ from tdaflow.pipeline.experiment import Experiment, evaluation_version
 from tdaflow.settings import StudySettings
 
 PREDICTOR = "predictor.safetensors"
-_INHERITED = {"text_column", "id_column", "vector_column", "min_sentences", "max_sentences", "sample", "degree", "seed"}
+_INHERITED = {
+    "text_column",
+    "id_column",
+    "vector_column",
+    "min_sentences",
+    "max_sentences",
+    "sample",
+    "degree",
+    "seed",
+    "prefix",
+}
 
 
 def _recipe(settings: StudySettings, encoders: Encoders) -> dict[str, Any]:

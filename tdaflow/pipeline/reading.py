@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from flowcore.demand import require_a_core
 from flowcore.errors import RunError, UserError, first_line, shown
 from flowcore.items import ListedItems
 from flowcore.location import Location
@@ -50,6 +51,7 @@ def _saved(run: RunFolder, dataset: Any) -> Location:
     from ray.exceptions import RayError
 
     run.start_ray()
+    require_a_core()
     folder = run.scratch / "dataset"
     try:
         with run.timed("save the Dataset"), attributes(dataset.context.execution_options, preserve_order=True):
@@ -58,7 +60,7 @@ def _saved(run: RunFolder, dataset: Any) -> Location:
         raise RunError(f"the Dataset failed: {first_line(getattr(error, 'cause', error))}") from error
     if not folder.files():
         raise UserError(f"{_DATASET}: holds no documents")
-    return replace(folder, spelling=_DATASET)
+    return replace(folder, spelling=_DATASET, query="")
 
 
 def find_corpus(run: RunFolder, given: Any, settings: CorpusSettings, ratings_per: str = "views") -> Corpus:

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import sys
 import time
 from contextlib import suppress
@@ -75,6 +76,22 @@ def launch(tmp_path_factory):
 def cluster():
     with local_cluster(nodes=2, cpus=1) as started:
         yield started
+
+
+@pytest.fixture(scope="session")
+def seaweedfs():
+    """The command that starts a real S3 server, given its folder, its address and its eight ports."""
+    if not (program := shutil.which("weed") or shutil.which("weed", path=Path(sys.prefix, "seaweedfs", "bin"))):
+        pytest.skip("needs SeaweedFS: put `weed` on the PATH, or install micromamba and run `make setup` again")
+
+    def command(folder, address, ports):
+        names = [f"{server}.port{kind}" for server in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]
+        options = "-s3 -s3.port.iceberg=0 -master.telemetry=false -master.volumeSizeLimitMB=64 -volume.max=30"
+        options += " -volume.minFreeSpace=0 -master.raftHashicorp -master.electionTimeout=1s"
+        listening = [f"-ip={address}", f"-ip.bind={address}", *map("-{}={}".format, names, ports)]
+        return [program, "server", f"-dir={folder}", *options.split(), *listening]
+
+    return command
 
 
 @pytest.fixture(scope="session")

@@ -2,9 +2,16 @@
 
 import json
 import os
+import subprocess
+import sys
 import textwrap
+from pathlib import Path
 
 import pytest
+
+from flowcore.errors import UserError
+from flowcore.overrides import environment
+from flowcore.ray_session import ray_session
 
 # Loaded by every Python process of the Ray under test. It answers in place of the network, and keeps a log.
 MOCK = """
@@ -31,7 +38,7 @@ record("process", os.environ.get("HOME"))
 
 SESSIONS = """
 import json, os, time
-import psutil, ray  # imported first, as in a notebook
+import joblib, psutil, ray  # imported first, as in a notebook
 from flowcore.ray_session import ray_session
 
 before = dict(os.environ)
@@ -51,7 +58,7 @@ for _ in range(2):
         })
     alive = psutil.wait_procs(family[1:], timeout=20)[1]
     facts[-1]["left"] = [process.cmdline() for process in alive if process.status() != "zombie"]
-changed = [name for name in ("HOME", "RAY_AUTH_TOKEN", "RAY_AUTH_MODE") if os.environ.get(name) != before.get(name)]
+changed = sorted({name for name, _ in os.environ.items() ^ before.items()})
 print(json.dumps({"sessions": facts, "changed": changed, "running": ray.is_initialized()}))
 """
 
@@ -80,22 +87,62 @@ print(json.dumps(facts))
 """
 
 
+FOR_ANOTHER_CLUSTER = {
+    "RAY_AUTH_MODE": "disabled",
+    "RAY_AUTH_TOKEN_PATH": "/absent/token",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1",
+    "RAY_USAGE_STATS_ENABLED": "1",
+    "RAY_REDIS_ADDRESS": "127.0.0.1:1",
+    "RAY_TMPDIR": "/absent/" + "long" * 20,
+    "RAY_TRAIN_V2_ENABLED": "0",
+    "RAY_USE_TLS": "1",
+}
+
+THREADS = """
+import os, sys, time
+from concurrent.futures import ThreadPoolExecutor
+import boaflow, joblib, ray, threadpoolctl  # some libraries set variables when they are imported
+from flowcore.ray_session import ray_session
+
+def task(number):
+    with ray_session(cpus=2):
+        time.sleep(2 * number)  # the other thread is done first
+        return ray.get(ray.remote(runtime_env={"env_vars": {"A": "B"}})(lambda: 2 + 40 * number).remote())
+
+def training(number):
+    out = f"{sys.argv[2]}/{number}"
+    return len(boaflow.train(out, data=sys.argv[2] + "/set", epochs=1 + 20 * number, workers=1).losses)
+
+def work(number):
+    time.sleep(number)  # the second comes while Ray is starting
+    return globals()[sys.argv[1]](number)
+
+if sys.argv[1] == "training":
+    boaflow.generate(sys.argv[2] + "/set", train=40, test=0, size="6x6")
+    import boaflow.pipeline.training, torch._dynamo
+before = dict(os.environ)
+with ThreadPoolExecutor(2) as pool:
+    print(list(pool.map(work, [0, 1])), sorted({name for name, _ in os.environ.items() ^ before.items()}))
+"""
+
+
 @pytest.fixture
 def mocked(tmp_path, python):
     (tmp_path / "sitecustomize.py").write_text(MOCK)
     log = tmp_path / "mock.log"
 
-    def run(code):
-        environment = os.environ | {"PYTHONPATH": str(tmp_path), "MOCK_LOG": str(log)}
-        result = python("-c", textwrap.dedent(code), env=environment)
+    def run(code, **variables):
+        path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
+        variables = os.environ | {"PYTHONPATH": path, "MOCK_LOG": str(log)} | variables
+        result = python("-c", textwrap.dedent(code), env=variables)
         assert result.returncode == 0, result.stderr
         return result, [line.split(" ", 1) for line in log.read_text().splitlines()]
 
     return run
 
 
-def test_a_private_ray_stays_on_loopback_calls_nobody_and_leaves_nothing(mocked):
-    result, log = mocked(SESSIONS)
+def test_a_private_ray_stays_on_loopback_calls_nobody_and_leaves_nothing_whatever_the_shell_says(mocked):
+    result, log = mocked(SESSIONS, **FOR_ANOTHER_CLUSTER)
     facts = json.loads(result.stdout)
     assert [entry for entry in log if entry[0] != "process"] == []
     assert len({home for _, home in log}) == 3, "the mock must reach both heads, each with a home of its own"
@@ -133,14 +180,30 @@ def test_the_bootstrap_file_is_what_stops_the_metadata_lookup(tmp_path, monkeypa
     assert len(lookups) == 1
 
 
-def test_a_cluster_named_by_ray_address_is_joined_as_it_is(monkeypatch):
-    import ray
+@pytest.mark.skipif(os.name != "posix", reason="needs symbolic links")
+@pytest.mark.parametrize("work", ["task", pytest.param("training", marks=pytest.mark.slow)])
+def test_two_threads_share_a_ray_under_a_python_with_a_space_in_its_path_and_a_url_in_ray_address(tmp_path, work):
+    (spaced := tmp_path / "My Projects").symlink_to(sys.prefix)
+    python = spaced / Path(sys.executable).relative_to(sys.prefix)
+    variables = os.environ | FOR_ANOTHER_CLUSTER | {"RAY_ADDRESS": "http://127.0.0.1:1"}
+    done = subprocess.run(
+        [python, "-c", THREADS, work, tmp_path], env=variables, capture_output=True, text=True, timeout=200
+    )
+    assert done.stdout == "[2, 42] []\n", done.stderr
+    assert "RAY_ADDRESS is a URL, so this runs on this machine" in done.stderr
 
-    from flowcore.ray_session import ray_session
 
-    calls = []
-    monkeypatch.setenv("RAY_ADDRESS", "127.0.0.1:1")
-    monkeypatch.setattr(ray, "init", lambda **options: calls.append(options))
-    with ray_session():
-        assert [call["address"] for call in calls] == ["127.0.0.1:1"]
-        assert "runtime_env" not in calls[0], "it would clash with a submitted job's"
+@pytest.mark.parametrize("address", ["127.0.0.1:1", "head"])
+def test_a_head_that_is_not_there_is_named_at_once(monkeypatch, address):
+    monkeypatch.setenv("RAY_ADDRESS", address)
+    with pytest.raises(UserError, match=f"RAY_ADDRESS is '{address}', which cannot be joined"), ray_session():
+        pass
+
+
+def test_overrides_may_end_in_any_order(monkeypatch):
+    monkeypatch.delenv("COLOUR", raising=False)
+    first, second = environment(COLOUR="red"), environment(COLOUR="blue")
+    first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+    assert os.environ["COLOUR"] == "blue"
+    second.__exit__(None, None, None)
+    assert "COLOUR" not in os.environ

@@ -170,4 +170,7 @@ def test_a_uri_works_as_a_folder_and_is_stored_without_credentials(tmp_path):
     settings = Seeded(source="s3://key:secret@bucket/texts.csv?region=us-east-1")
     with open_run(tmp_path.as_uri(), "flow run", settings, []):
         pass
-    assert json.loads((tmp_path / "run.json").read_text())["settings"]["source"] == "s3://bucket/texts.csv"
+    assert (
+        json.loads((tmp_path / "run.json").read_text())["settings"]["source"]
+        == "s3://bucket/texts.csv?region=us-east-1"
+    )

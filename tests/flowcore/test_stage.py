@@ -10,9 +10,13 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import ray
+import torch
 
+import boaflow
 import tdaflow
-from flowcore.cluster import check_demand, free_memory
+from flowcore.cluster import free_memory
+from flowcore.demand import require
+from flowcore.devices import best_device
 from flowcore.digests import digest
 from flowcore.errors import RunError, UserError
 from flowcore.items import ListedItems, StoredItems
@@ -23,7 +27,6 @@ from flowcore.settings import Settings
 from flowcore.shards import ABSENT, KEY, Shards
 from flowcore.stage import ON_DRIVER, Resources, Stage
 from flowcore.worker_group import run_worker_group
-from tdaflow.encoders import find_encoder, registry
 
 TUNE = Resources(tune=True)
 
@@ -99,6 +102,13 @@ def test_a_truncated_shard_counts_as_absent(each, tmp_path, kept):
     assert each(abs, [-1], ON_DRIVER) == ([1], 1)
 
 
+@pytest.fixture
+def usable_gpu(monkeypatch):
+    """Have the driver believe that torch can use the logical GPU."""
+    monkeypatch.setattr("flowcore.stage.usable_gpu", lambda kinds: "cuda")
+
+
+@pytest.mark.usefixtures("usable_gpu")
 def test_gpu_jobs_are_each_given_a_gpu(each):
     assert each(lambda job: len(ray.get_gpu_ids()), range(3), Resources(gpus=1))[0] == [1, 1, 1]
 
@@ -137,6 +147,7 @@ def test_a_failed_job_fails_the_run_with_its_traceback_in_the_log_and_leaves_no_
 
 @pytest.mark.slow
 @pytest.mark.parametrize("resources", [Resources(), Resources(gpus=1), TUNE])
+@pytest.mark.usefixtures("usable_gpu")
 def test_a_job_whose_workers_die_four_times_is_still_done(each, tmp_path, resources):
     def work(job):
         if job == "unlucky" and len(list(tmp_path.glob("death*"))) < 4:
@@ -218,35 +229,25 @@ def test_when_many_items_fail_the_fault_is_not_theirs(in_batches, good, message)
         in_batches(lambda numbers: [1 / (number < good) for number in numbers], range(20 if good else 2))
 
 
-@pytest.mark.slow
-def test_embedding_asks_for_the_clusters_gpus(tmp_path, monkeypatch):
-    minilm = find_encoder("minilm")
-
-    class Source:
-        fingerprint = "placed"
-
-        def load(self, device):
-            (tmp_path / "placement").write_text(f"{device} {len(ray.get_gpu_ids())}")
-            return minilm.load("cpu")
-
-    monkeypatch.setitem(registry.FAMILIES, "placed", lambda detail: Source())
+def test_a_gpu_that_torch_cannot_use_leaves_embedding_and_training_to_the_cores(tmp_path):
     pd.DataFrame({"text": ["One. Two. Three. Four."]}).to_csv(tmp_path / "a.csv")
-    assert "1 were used" in tdaflow.features(tmp_path / "a.csv", tmp_path / "out", encoder="placed").summary
-    assert (tmp_path / "placement").read_text() == "cuda 1"
+    assert "1 were used" in tdaflow.features(tmp_path / "a.csv", tmp_path / "features").summary
+    boaflow.generate(tmp_path / "set", train=40, test=0, size="6x6")
+    boaflow.train(tmp_path / "model", data=tmp_path / "set", epochs=1, workers=1)
+    devices = [json.loads((tmp_path / out / "run.json").read_text())["devices"] for out in ("features", "model")]
+    assert devices == [{"embed": best_device()}, {"train": "cuda" if best_device() == "cuda" else "cpu"}]
 
 
 @pytest.mark.slow
-def test_a_training_worker_is_given_a_gpu(tmp_path):
+def test_a_training_worker_holds_its_gpu_and_uses_it_only_if_torch_can(tmp_path):
     def work(worker):
-        (tmp_path / "placement").write_text(f"{worker.device} {len(ray.get_gpu_ids())}")
+        (tmp_path / "placement").write_text(f"{torch.ones(1, device=worker.device).item()} {len(ray.get_gpu_ids())}")
 
     run_worker_group(work, 1, True, Location.of(tmp_path / "scratch"), lambda: None)
-    assert (tmp_path / "placement").read_text() == "cuda 1"
+    assert (tmp_path / "placement").read_text() == "1.0 1"
 
 
-def test_an_autoscalers_limit_counts_as_capacity(monkeypatch):
-    check_demand("GPU", 1, "--gpus")
-    with pytest.raises(UserError, match="--gpus is 4, but the cluster has 1 GPUs at most"):
-        check_demand("GPU", 4, "--gpus")
-    monkeypatch.setattr(ray._private.state.state, "get_max_resources_from_cluster_config", lambda: {"GPU": 4})
-    check_demand("GPU", 4, "--gpus")
+def test_a_private_ray_refuses_at_once_what_it_lacks():
+    require("GPU", 1, "--gpus")
+    with pytest.raises(UserError, match="--gpus is 4, but the cluster has 1 GPU at most"):
+        require("GPU", 4, "--gpus")
