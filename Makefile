@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: setup lint test test-slow demo bench-setup
+.PHONY: setup lint test test-slow test-versions demo bench-setup
 
 setup: .venv/installed
 
@@ -24,6 +24,9 @@ test: lint
 
 test-slow: setup
 	$(BIN)/pytest -m slow
+
+test-versions: setup
+	PATH="$(CURDIR)/.venv/seaweedfs/bin:$$PATH" $(PYTHON) tests/with_versions.py $(VERSIONS)
 
 demo: setup
 	$(BIN)/tdaflow demo

@@ -2,9 +2,9 @@
 #   docker build --file cluster/Dockerfile --tag shapeflow:0.1.0 .
 FROM python:3.12-slim
 
-# KubeRay's probes call wget, and the cluster launcher calls rsync.
+# KubeRay's probes call wget. Under the cluster launcher, the head sets workers up with ssh and rsync.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends procps rsync wget \
+    && apt-get install --yes --no-install-recommends openssh-client procps rsync wget \
     && rm -rf /var/lib/apt/lists/*
 
 COPY constraints.txt pyproject.toml README.md LICENSE /src/
@@ -17,7 +17,10 @@ RUN pip install --no-cache-dir --constraint /src/constraints.txt /src boto3 \
     && useradd --create-home --uid 1000 ray
 
 USER 1000
+# The launcher mounts files below this variable, or else below /root.
+ENV HOME=/home/ray
 WORKDIR /home/ray
+RUN mkdir --mode=700 .ray
 COPY jobs jobs
 ENV RAY_USAGE_STATS_ENABLED=0 NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility
 

@@ -1,5 +1,5 @@
 # An autoscaling cluster on AWS, without public addresses. From a machine that reaches the subnet:
-#   (umask 077 && mkdir -p ~/.ray && openssl rand -hex 32 > ~/.ray/shapeflow_token)
+#   export RAY_AUTH_MODE=token && ray get-auth-token --generate > /dev/null
 #   ray up cluster/aws.yaml
 #   ray dashboard cluster/aws.yaml     # an SSH tunnel to the Jobs API, at 127.0.0.1:8265
 # Set every value that starts with "your-". The security group should admit only its own members, and SSH from you.
@@ -23,10 +23,10 @@ docker:
   run_options:
     - --ulimit nofile=65536:65536
     - --env RAY_AUTH_MODE=token
-    - --env RAY_AUTH_TOKEN_PATH=/home/ray/.ray/shapeflow_token
 
+# Where Ray looks for its token, on your machine and in the image. Older launchers do not send it unasked.
 file_mounts:
-  ~/.ray/shapeflow_token: ~/.ray/shapeflow_token
+  ~/.ray/auth_token: ~/.ray/auth_token
 
 head_node_type: head
 available_node_types:
@@ -35,7 +35,8 @@ available_node_types:
     node_config: &node
       InstanceType: m7a.xlarge
       ImageId: your-image-with-docker-and-nvidia-drivers
-      IamInstanceProfile: {Name: your-profile-with-access-to-the-bucket}
+      # It must be allowed to start and end instances, and to pass them the workers' profile.
+      IamInstanceProfile: {Name: your-head-profile-with-access-to-the-bucket}
       MetadataOptions: {HttpTokens: required}
       NetworkInterfaces:
         - DeviceIndex: 0
@@ -45,12 +46,13 @@ available_node_types:
       BlockDeviceMappings:
         - {DeviceName: /dev/sda1, Ebs: {VolumeSize: 100, Encrypted: true}}
   cpu:
-    min_workers: 1
+    min_workers: 0
     max_workers: 10
     resources: {CPU: 8}
     node_config:
       <<: *node
       InstanceType: m7a.2xlarge
+      IamInstanceProfile: &worker {Name: your-worker-profile-with-access-to-the-bucket}
   gpu:
     min_workers: 0
     max_workers: 4
@@ -58,6 +60,7 @@ available_node_types:
     node_config:
       <<: *node
       InstanceType: g6.xlarge
+      IamInstanceProfile: *worker
 
 # The image has everything. Ray's defaults would install a nightly build, and put the dashboard on every interface.
 setup_commands: []

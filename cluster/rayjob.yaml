@@ -1,6 +1,17 @@
 # One job on a cluster that KubeRay starts for it and then removes:
 #   kubectl apply --filename cluster/rayjob.yaml
-# Set the image and the bucket, and give the service account access to that bucket.
+# It needs KubeRay 1.5.1 or newer. Set the image and the bucket, and give both service accounts access to that bucket.
+# The driver runs on the head. KubeRay also lets the head's account add and remove pods, which workers need not do.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: shapeflow-head
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: shapeflow-worker
+---
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:
@@ -26,6 +37,7 @@ spec:
         num-cpus: "0" # the driver has this node to itself
       template:
         spec:
+          serviceAccountName: shapeflow-head
           restartPolicy: Never
           containers:
             - name: ray-head
@@ -35,12 +47,13 @@ spec:
                 limits: *head
     workerGroupSpecs:
       - groupName: cpu
-        replicas: 1
-        minReplicas: 1
+        replicas: 0
+        minReplicas: 0
         maxReplicas: 10
         rayStartParams: {}
         template:
           spec:
+            serviceAccountName: shapeflow-worker
             restartPolicy: Never
             containers:
               - name: ray-worker
@@ -56,6 +69,7 @@ spec:
         rayStartParams: {}
         template:
           spec:
+            serviceAccountName: shapeflow-worker
             restartPolicy: Never
             tolerations:
               - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}

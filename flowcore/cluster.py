@@ -51,7 +51,7 @@ def free_memory(resource: str) -> int:
 def node_name() -> str:
     import ray
 
-    return str(ray.get_runtime_context().get_node_id()[:8])
+    return str(ray.get_runtime_context().get_node_id()[-8:])
 
 
 def check_lasting(output: Location) -> None:

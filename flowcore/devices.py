@@ -12,7 +12,7 @@ def best_device() -> str:
     import torch
 
     for device, backend in ((CUDA, torch.cuda), (MPS, torch.backends.mps)):
-        with suppress(RuntimeError):
+        with suppress(RuntimeError, AssertionError):
             if backend.is_available():
                 ones = torch.ones(2, 2, device=device)
                 (ones @ ones).cpu()

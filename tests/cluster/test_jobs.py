@@ -107,4 +107,4 @@ def test_a_node_that_joins_is_used_and_may_vanish_again(
     cluster.remove_node(node)
     run.ends_with(0)
     assert_same_results(tmp_path, expected)
-    assert node.node_id[:8] in record(tmp_path)["nodes"][stage]
+    assert node.node_id[-8:] in record(tmp_path)["nodes"][stage]

@@ -1,13 +1,25 @@
+import copy
+import json
+import os
+import re
+import socket
+import subprocess
+import sys
+from subprocess import PIPE
+
 import numpy as np
 import onnx
 import pytest
 import torch
 from sentence_transformers import SentenceTransformer
+from sentence_transformers.base.modules import Router
 
+from flowcore.devices import best_device
 from flowcore.errors import UserError
 from tdaflow import load_encoder, split_sentences
 from tdaflow.encoders import find_encoder
 from tdaflow.encoders.batching import by_equal_length
+from tdaflow.encoders.prefixes import Prefix, chosen_prefix
 
 ODD = ["", "Thank you.", "你好，世界", "Thank you.", "word " * 254, "word " * 255]
 
@@ -58,6 +70,82 @@ def test_a_folder_keeps_its_own_prompt_and_limit_and_a_change_gives_a_new_finger
     np.testing.assert_allclose(vectors, changed.encode(sentences), atol=2e-6)
     assert cut.tolist() == [len(changed.tokenizer.tokenize(f"query: {text}")) > 10 for text in sentences]
     assert find_encoder(tmp_path / "changed").fingerprint != before
+
+
+@pytest.mark.parametrize(
+    ("model", "prompts", "default", "advised"),
+    [
+        ("intfloat/e5-small-v2", {"query": "", "document": ""}, None, "query: "),
+        ("intfloat/multilingual-e5-large-instruct", {}, None, ""),
+        ("a/searcher", {"query": "Find passages: ", "document": ""}, None, ""),
+        ("a/both", {"query": "q: ", "document": "d: "}, None, "d: "),
+        ("a/tasks", {"document": "d: ", "Clustering": "c: "}, None, "c: "),
+        ("a/default", {"document": "d: ", "own": "o: "}, "own", "o: "),
+    ],
+)
+def test_a_model_gets_the_prefix_that_it_wants_unless_one_is_given(model, prompts, default, advised):
+    chosen = [chosen_prefix(prefix, model, prompts, default) for prefix in (*Prefix, "mine: ", "")]
+    assert chosen == [advised, prompts.get(default, ""), "mine: ", ""]
+
+
+def test_a_prefix_goes_before_each_sentence(reference, tmp_path):
+    reference.save(str(tmp_path))
+    (file := tmp_path / "config_sentence_transformers.json").write_text(
+        json.dumps(json.loads(file.read_text()) | {"prompts": {"document": "text: "}})
+    )
+    for given, used in [(None, "text: "), ("", ""), ("about: ", "about: ")]:
+        vectors = load_encoder(tmp_path, "cpu", prefix=given).encode(ODD[:3])
+        np.testing.assert_allclose(vectors, reference.encode([used + text for text in ODD[:3]]), atol=2e-6)
+    with pytest.raises(UserError, match="bert takes no prefix"):
+        load_encoder("bert", prefix="about: ")
+
+
+def test_a_half_precision_checkpoint_runs_in_single_precision(reference, sentences, tmp_path):
+    copy.deepcopy(reference).half().save(str(tmp_path))
+    expected = SentenceTransformer(str(tmp_path), device="cpu", model_kwargs={"dtype": torch.float32}).encode(sentences)
+    np.testing.assert_allclose(load_encoder(tmp_path, "cpu").encode(sentences), expected, atol=2e-6)
+
+
+def test_a_router_model_is_cut_at_the_limit_of_its_route(reference, sentences, tmp_path):
+    query, document = (list(copy.deepcopy(reference)) for _ in range(2))
+    query[0].max_seq_length, document[0].max_seq_length = 500, 12
+    (routed := SentenceTransformer(modules=[Router.for_query_document(query, document)], device="cpu")).save(
+        str(tmp_path)
+    )
+    vectors, cut = load_encoder(tmp_path, "cpu").encode_and_flag(sentences)
+    np.testing.assert_allclose(vectors, routed.encode(sentences), atol=2e-6)
+    assert cut.tolist() == [len(reference.tokenizer.tokenize(text)) > 10 for text in sentences]
+
+
+@pytest.mark.usefixtures("minilm")
+def test_a_cached_model_asks_the_hub_nothing_and_an_absent_one_gives_up_soon():
+    code = """
+import os, time, tdaflow, tdaflow.encoders.sentence_transformer
+before = dict(os.environ)
+print(tdaflow.load_encoder("minilm").encode(["Hello."]).shape, os.environ == before, flush=True)
+input()
+start = time.monotonic()
+try:
+    tdaflow.load_encoder("nobody/nothing")
+except ValueError as error:
+    print(time.monotonic() - start < 30, error)
+"""
+    with socket.create_server(("127.0.0.1", 0)) as hub:
+        hub.setblocking(False)
+        variables = os.environ | {"HF_ENDPOINT": f"http://127.0.0.1:{hub.getsockname()[1]}", "HF_HUB_OFFLINE": "0"}
+        with subprocess.Popen([sys.executable, "-c", code], env=variables, stdin=PIPE, stdout=PIPE, text=True) as child:
+            assert child.stdout.readline() == "(1, 384) True\n"
+            with pytest.raises(BlockingIOError):
+                hub.accept()
+            hub.close()
+            assert re.match("True .* not in the cache, and the hub does not answer", child.communicate("\n")[0])
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="this torch can use its GPU")
+def test_a_gpu_that_torch_reports_but_cannot_compute_on_is_passed_over(monkeypatch):
+    expected = best_device()
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    assert best_device.__wrapped__() == expected
 
 
 def test_a_folder_without_a_model_is_refused(tmp_path):

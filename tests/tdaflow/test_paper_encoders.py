@@ -42,6 +42,19 @@ def infersent(tmp_path):
     return lambda text: model.enc_lstm(vectors_of(table, text))[0].amax(0).detach()
 
 
+@pytest.mark.usefixtures("infersent")
+def test_infersents_own_layout_is_read_and_each_version_needs_its_own_word_vectors(tmp_path):
+    for folder, names in {"encoder": ["infersent1.pkl", "infersent2.pkl"], "fastText": ["crawl-300d-2M.vec"]}.items():
+        (tmp_path / folder).mkdir()
+        for name in names:
+            (tmp_path / name).rename(tmp_path / folder / name)
+    for version, name in [(1, "glove.840B.300d.txt"), (2, "crawl-300d-2M.vec")]:
+        assert find_encoder(f"infersent:{tmp_path}/encoder/infersent{version}.pkl").files[1].name == name
+    (tmp_path / "fastText" / "crawl-300d-2M.vec").unlink()
+    with pytest.raises(UserError, match="no file of fastText vectors, which InferSent 2 needs"):
+        find_encoder(f"infersent:{tmp_path}/encoder/infersent2.pkl")
+
+
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(
     ("version", "tokens"),
