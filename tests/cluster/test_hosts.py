@@ -39,7 +39,7 @@ DOWNLOAD = """
 import sys
 from flowcore.location import Location
 source, target = map(Location.of, sys.argv[1:])
-for name in source.files():
+for name in source.files(recursive=True):
     (target / name).write_bytes((source / name).read_bytes())
 """
 WAIT_FOR_SHARDS = """
