@@ -1,16 +1,18 @@
 """Whether a model needs the Hugging Face hub, and whether the hub is there."""
 
 from contextlib import suppress
+from pathlib import Path
 
 MODULE_LIST = "modules.json"
 _ANSWER_SECONDS = 5
 
 
-def is_listed_in_cache(repository: str, revision: str) -> bool:
-    """Whether the cache has the model's list of modules. Only then is an incomplete copy sure to fail to load."""
+def cached_folder(repository: str, revision: str) -> str | None:
+    """The cache's copy, if it has the list of modules. Only then is an incomplete copy sure to fail to load."""
     from huggingface_hub import try_to_load_from_cache
 
-    return isinstance(try_to_load_from_cache(repository, MODULE_LIST, revision=revision), str)
+    file = try_to_load_from_cache(repository, MODULE_LIST, revision=revision)
+    return str(Path(file).parent) if isinstance(file, str) else None
 
 
 def hub_answers(repository: str) -> bool:

@@ -12,16 +12,16 @@ from flowcore.devices import CPU, best_device
 from flowcore.errors import UserError, first_line, is_out_of_memory
 from tdaflow.encoders.base import Encoder
 from tdaflow.encoders.batching import by_equal_length
-from tdaflow.encoders.hub import hub_answers, is_listed_in_cache
+from tdaflow.encoders.hub import cached_folder, hub_answers
 from tdaflow.encoders.packed_linear import pack_linear_layers, small_kernel_caches
 from tdaflow.encoders.prefixes import Prefix, chosen_prefix
 
 
 def _load(name: str, revision: str | None, device: str) -> SentenceTransformer:
     """A cached model is loaded without asking the hub, which takes over a minute to give up on."""
-    if revision and is_listed_in_cache(name, revision):
+    if revision and (folder := cached_folder(name, revision)):
         with suppress(Exception):  # the download is incomplete, and each missing file has an error of its own
-            return SentenceTransformer(name, revision=revision, device=device, local_files_only=True)
+            return SentenceTransformer(folder, device=device, local_files_only=True)
     is_offline = bool(revision) and not hub_answers(name)
     return SentenceTransformer(name, revision=revision, device=device, local_files_only=is_offline)
 
@@ -52,7 +52,7 @@ class SentenceTransformerEncoder(Encoder):
         try:
             self._model = _load(name, revision, device or best_device()).float()
             self._input = _input_module(self._model)
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, TypeError) as error:  # the last, from a module whose settings are missing
             if is_out_of_memory(error):
                 raise
             raise UserError(f"encoder {name}: cannot be loaded: {first_line(error)}") from error

@@ -2,15 +2,19 @@ import copy
 import json
 import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
+from pathlib import Path
 from subprocess import PIPE
+from types import SimpleNamespace
 
 import numpy as np
 import onnx
 import pytest
 import torch
+from huggingface_hub.constants import HF_HUB_CACHE
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.base.modules import Router
 
@@ -20,6 +24,8 @@ from tdaflow import load_encoder, split_sentences
 from tdaflow.encoders import find_encoder
 from tdaflow.encoders.batching import by_equal_length
 from tdaflow.encoders.prefixes import Prefix, chosen_prefix
+from tdaflow.pipeline.prediction import _same_encoder
+from tdaflow.settings import FeatureSettings
 
 ODD = ["", "Thank you.", "你好，世界", "Thank you.", "word " * 254, "word " * 255]
 
@@ -98,6 +104,27 @@ def test_a_prefix_goes_before_each_sentence(reference, tmp_path):
         np.testing.assert_allclose(vectors, reference.encode([used + text for text in ODD[:3]]), atol=2e-6)
     with pytest.raises(UserError, match="bert takes no prefix"):
         load_encoder("bert", prefix="about: ")
+
+
+def test_a_predictor_uses_its_runs_prefix_and_one_that_records_none_gets_no_advised_prefix():
+    def prefix_of(**recorded):
+        recipe = {"fingerprint": find_encoder("minilm").fingerprint, "format_version": 2, "settings": recorded}
+        settings = FeatureSettings.load(corpus="in", out="out", **recorded)
+        return _same_encoder(recipe, SimpleNamespace(has_vectors=False), settings, "run")["minilm"].prefix
+
+    assert [prefix_of(prefix="a: "), prefix_of(prefix=None), prefix_of()] == ["a: ", *Prefix]
+
+
+@pytest.mark.parametrize("missing", ["model.safetensors", "1_Pooling/config.json"])
+@pytest.mark.usefixtures("minilm")
+@pytest.mark.slow
+def test_an_incomplete_download_is_never_used(python, tmp_path, missing):
+    name = "models--sentence-transformers--all-MiniLM-L6-v2"
+    shutil.copytree(Path(HF_HUB_CACHE, name), tmp_path / name, symlinks=True)
+    for file in (tmp_path / name).glob(f"snapshots/*/{missing}"):
+        file.unlink()
+    variables = os.environ | {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
+    assert "cannot be loaded" in python("-c", "import tdaflow; tdaflow.load_encoder()", env=variables).stderr
 
 
 def test_a_half_precision_checkpoint_runs_in_single_precision(reference, sentences, tmp_path):
