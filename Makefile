@@ -4,14 +4,18 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
 .PHONY: setup lint test test-slow test-versions demo bench-setup
 
-setup: .venv/installed
+setup: .venv/installed .venv/seaweedfs
 
-# SeaweedFS is the tests' object store. Without it, they are skipped.
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(INSTALL) --editable '.[dev]'
-	-command -v micromamba >/dev/null && micromamba create --quiet --yes --prefix "$(CURDIR)/.venv/seaweedfs" --channel conda-forge seaweedfs
 	touch $@
+
+# The object store's tests are skipped without it.
+.venv/seaweedfs: | .venv/installed
+	@if command -v micromamba >/dev/null; then \
+		micromamba create --quiet --yes --prefix "$(CURDIR)/$@" --channel conda-forge seaweedfs || rm -rf $@; \
+	fi
 
 lint: setup
 	$(BIN)/ruff check .

@@ -14,6 +14,7 @@ from pydantic.fields import FieldInfo
 from flowcore.errors import RunError, UserError, first_line
 from flowcore.interrupts import has_background_work
 from flowcore.settings import Settings
+from flowcore.uris import public_form
 
 FAILED, USER_MISTAKE, INTERRUPTED, BROKEN_PIPE = 1, 2, 130, 141
 
@@ -46,6 +47,11 @@ def _add_option(parser: argparse.ArgumentParser, name: str, field: FieldInfo) ->
     parser.add_argument(flag, action="append" if repeats else "store", metavar=field.title or "N", help=text)
 
 
+def _public_argument(word: str) -> str:
+    flag, equals, value = word.partition("=") if word.startswith("--") else ("", "", word)
+    return flag + equals + public_form(value)
+
+
 def parse_arguments(
     program: str, description: str, commands: Sequence[Command], argv: Sequence[str] | None
 ) -> tuple[Command, dict[str, Any]]:
@@ -67,7 +73,9 @@ def parse_arguments(
         raise UserError(
             f"{others[0]}: one file too many; give one path, and put quotes round a glob such as 'data/*.csv'"
         )
-    options = vars(parser.parse_args(argv) if others else known)
+    if others:
+        parser.error(f"unrecognized arguments: {' '.join(map(_public_argument, others))}")
+    options = vars(known)
     return options.pop("command"), options
 
 

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -16,12 +17,15 @@ from flowcore.ray_session import is_private
 WAIT_VARIABLE = "SHAPEFLOW_WAIT_SECONDS"
 _WAIT_SECONDS = 600
 _REACTION_SECONDS = 20  # an autoscaler looks at the demands every 5 s
+_SILENT_SECONDS = 60
 
 
 class _Autoscaler(Enum):
     ABSENT = auto()
     IDLE = auto()
     ADDING_NODES = auto()
+    SILENT = auto()
+    """It has not reported, as when it is still starting."""
 
 
 def _autoscaler() -> _Autoscaler:
@@ -38,7 +42,11 @@ def _autoscaler() -> _Autoscaler:
         "--address",
         ray.get_runtime_context().gcs_address,
     ]
-    status = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL).stdout
+    status = ""
+    with suppress(subprocess.TimeoutExpired):
+        status = subprocess.run(command, input="", capture_output=True, text=True, timeout=_REACTION_SECONDS).stdout
+    if "Pending:" not in status:
+        return _Autoscaler.SILENT
     if re.search(r"Active:\n( 1 node_\w+\n)+Pending:", status):  # the nodes have no types, only ids
         return _Autoscaler.ABSENT
     return _Autoscaler.ADDING_NODES if re.search(r"Pending:\n (?!\(no pending)", status) else _Autoscaler.IDLE
@@ -55,7 +63,7 @@ def _counted(count: int, resource: str) -> str:
     return f"{count} {resource}{'' if count == 1 else 's'}"
 
 
-def ask_for(resource: str, wanted: int) -> str | None:
+def shortage_after_asking(resource: str, wanted: int) -> str | None:
     """Have the cluster grow to so many of "CPU" or "GPU". Returns None once it has them, or else why it has not."""
     from ray.util import placement_group, remove_placement_group
 
@@ -74,7 +82,9 @@ def ask_for(resource: str, wanted: int) -> str | None:
                 return f"{has} after a wait of {limit} s, which {WAIT_VARIABLE} sets"
             if now - last_active > _REACTION_SECONDS:
                 return f"{has}, and its autoscaler has not been adding a node for {_REACTION_SECONDS} s"
-            if _autoscaler() is _Autoscaler.ADDING_NODES:
+            if (state := _autoscaler()) is _Autoscaler.ABSENT:
+                return f"{has} at most"
+            if state is _Autoscaler.ADDING_NODES or (state is _Autoscaler.SILENT and now - start < _SILENT_SECONDS):
                 last_active = time.monotonic()
             time.sleep(1)
         return None
@@ -83,12 +93,12 @@ def ask_for(resource: str, wanted: int) -> str | None:
 
 
 def require(resource: str, wanted: int, option: str) -> None:
-    if reason := ask_for(resource, wanted):
+    if reason := shortage_after_asking(resource, wanted):
         raise UserError(f"{option} is {wanted}, but {reason}; lower it or leave it out")
 
 
 def require_a_core() -> None:
-    if reason := ask_for("CPU", 1):
+    if reason := shortage_after_asking("CPU", 1):
         raise UserError(f"{reason}; start a worker node")
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from flowcore.uris import without_credentials
+from flowcore.uris import public_form, without_credentials
 
 # torch, CUDA and ONNX Runtime each have errors of their own for this, and their classes say nothing.
 _OUT_OF_MEMORY = re.compile(
@@ -26,7 +26,7 @@ class RunError(RuntimeError):
 
 def shown(value: object, width: int = 60) -> str:
     """A user's value, quoted and short enough for a one-line message."""
-    text = without_credentials(str(value))
+    text = without_credentials(public_form(str(value)))
     return repr(text if len(text) <= width else text[: width - 3] + "...")
 
 

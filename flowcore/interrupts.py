@@ -43,8 +43,13 @@ def uninterrupted(function: Callable[..., Result], arguments: tuple[Any, ...]) -
             handler(*received.popitem())
 
 
-def in_thread(function: Callable[[], Result], seconds: float = math.inf) -> Result:
-    """Wait for work that releases the GIL. After Ctrl-C or so many seconds, the work finishes in the background."""
+def in_thread(
+    function: Callable[[], Result], seconds: float = math.inf, check: Callable[[], object] = lambda: None
+) -> Result:
+    """Wait for work that releases the GIL.
+
+    Ctrl-C, the time limit or an error of `check` ends the wait, and the work finishes in the background.
+    """
     outcome: Future[Result] = Future()
 
     def work() -> None:
@@ -57,6 +62,7 @@ def in_thread(function: Callable[[], Result], seconds: float = math.inf) -> Resu
     thread.start()
     deadline = time.monotonic() + seconds
     while not outcome.done():
+        check()
         if time.monotonic() > deadline:
             raise TimeoutError(f"no answer in {seconds} s")
         wait([outcome], timeout=0.1)  # a signal that another thread receives does not wake this one

@@ -17,13 +17,12 @@ import pyarrow as pa
 from pyarrow import fs
 
 from flowcore.errors import UserError, first_line
-from flowcore.stores import open_store
-from flowcore.uris import is_mistyped_uri, parse_uri, public_query
+from flowcore.stores import move_object, open_store
+from flowcore.uris import is_mistyped_uri, parse_uri, public_form, public_query
 
 PathLike = str | os.PathLike[str]
 UNFINISHED = ".unfinished"
 _BUFFER_BYTES = 1 << 20
-_LARGEST_COPY_BYTES = 5 * 10**9  # what S3 copies in one request
 _REREAD_SECONDS = 30
 
 
@@ -56,7 +55,9 @@ class Location:
             filesystem, path = open_store(uri)
             return cls(filesystem, path, f"{uri.scheme}://{path}", public_query(uri.query))
         if is_mistyped_uri(spelling):
-            raise UserError(f"{spelling}: looks like a mistyped URI; start it with s3:// or gs://, or a path with ./")
+            raise UserError(
+                f"{public_form(spelling)}: looks like a mistyped URI; start it with s3:// or gs://, or a path with ./"
+            )
         return cls(fs.LocalFileSystem(), Path(spelling).expanduser().absolute().as_posix(), spelling)
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
@@ -206,20 +207,10 @@ class Location:
     def move_to(self, target: "Location") -> None:
         target.check_lease()
         target._make_parent()
-        if self.is_local or (self.size() or 0) <= _LARGEST_COPY_BYTES:
+        if self.is_local:
             self.filesystem.move(self.path, target.path)
         else:
-            self._upload_to(target)
-            self.delete()
-
-    def _upload_to(self, target: "Location") -> None:
-        try:
-            with self.opened() as file, self.filesystem.open_output_stream(target.path, compression=None) as stream:
-                while content := file.read(64 * _BUFFER_BYTES):
-                    stream.write(content)
-        except BaseException:
-            target.delete()  # Arrow cannot abort an upload: closing it stores the part that was sent
-            raise
+            move_object(self.filesystem, self.path, target.path, target.check_lease)
 
     @contextmanager
     def writing(self, in_place: bool = False) -> Iterator[pa.NativeFile]:

@@ -19,6 +19,7 @@ _RENEWAL_SECONDS = 2
 _VALID_SECONDS, _LAPSE_SECONDS = 8, 12
 """After a renewal, the holder writes for the first of these times, and a rival takes over only after the second."""
 _OUTAGE_SECONDS = 20
+_LAST_TRY_SECONDS = 5
 
 
 def _in_use(folder: Location) -> UserError:
@@ -70,8 +71,11 @@ class _Lease:
     def _rivals(self) -> dict[str, bytes]:
         found = {}
         for name in set(self._leases.files()) - {self._own.name}:
-            with suppress(UserError):  # it ended meanwhile
+            try:
                 found[name] = (self._leases / name).read_bytes()
+            except UserError:
+                if (self._leases / name).is_file():  # or else its run has just ended
+                    raise
         return found
 
     def _renew(self) -> None:
@@ -113,7 +117,8 @@ class _Lease:
     def check(self) -> None:
         """Return once it is safe to write. A short outage is waited out."""
         self._folder.check_lease()  # it may lie inside another run's folder
-        deadline = time.monotonic() + _OUTAGE_SECONDS
+        # A process that was stopped has not tried yet, however old its last renewal is.
+        deadline = max(self._renewed_at[0] + _VALID_SECONDS + _OUTAGE_SECONDS, time.monotonic() + _LAST_TRY_SECONDS)
         while not (self._loss or self._is_valid()):
             if time.monotonic() > deadline:
                 self._loss = f"the store has not answered for over {_OUTAGE_SECONDS} s"
@@ -129,7 +134,7 @@ class _Lease:
         self._is_over.set()
         if self._renewer.ident:
             with suppress(OSError):  # a lease that stays behind lapses
-                in_thread(remove, _VALID_SECONDS)
+                in_thread(remove, _LAST_TRY_SECONDS if self._is_valid() else 1)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Everything that we use of Ray beyond its public API. All of it starts a private Ray; joining a cluster needs none.
+"""All that we use of Ray's private modules. It starts a private Ray; joining a cluster needs none of it.
 
 Run `make test-versions` before allowing another version of Ray.
 """

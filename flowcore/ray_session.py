@@ -27,12 +27,10 @@ class _Connection:
 
     sessions: int = 0
     is_private: bool = False
-    is_ending: bool = False
     changed: threading.Condition = field(default_factory=threading.Condition)
 
 
 _connection = _Connection()
-_thread = threading.local()
 
 
 @contextmanager
@@ -108,7 +106,6 @@ def _shared_connection(cpus: int | None, gpus: int | None) -> Iterator[None]:
 
     own = ExitStack()
     with _connection.changed:
-        _connection.changed.wait_for(lambda: not _connection.is_ending)
         if is_owner := not ray.is_initialized():
             own.enter_context(environment(PYTHONBREAKPOINT=os.environ.get("PYTHONBREAKPOINT")))  # ray.init sets it
             own.enter_context(_connected(cpus, gpus))
@@ -118,12 +115,9 @@ def _shared_connection(cpus: int | None, gpus: int | None) -> Iterator[None]:
     finally:
         with _connection.changed:
             _connection.sessions -= 1
-            try:
-                if is_owner:
-                    with own, attributes(_connection, is_ending=True):
-                        _connection.changed.wait_for(lambda: not _connection.sessions)
-            finally:
-                _connection.changed.notify_all()
+            _connection.changed.notify_all()
+            with own:
+                _connection.changed.wait_for(lambda: not (is_owner and _connection.sessions))
 
 
 @contextmanager
@@ -137,8 +131,5 @@ def ray_session(log: TextIO | None = None, cpus: int | None = None, gpus: int | 
         with _connection.changed:  # Ray's modules import each other, so two threads could deadlock on them
             import ray.data  # noqa: F401 (it sets up its loggers on import, so before ours)
         stack.enter_context(_logs_sent_to(log or io.StringIO()))
-        if not getattr(_thread, "is_in_session", False):
-            stack.enter_context(_shared_connection(cpus, gpus))
-            _thread.is_in_session = True
-            stack.callback(setattr, _thread, "is_in_session", False)
+        stack.enter_context(_shared_connection(cpus, gpus))
         yield

@@ -9,7 +9,7 @@ from typing import Any
 from flowcore.errors import UserError
 from flowcore.location import Location
 from flowcore.settings import Settings
-from flowcore.uris import without_credentials
+from flowcore.uris import public_form
 
 FORMAT_VERSION = 2
 RECORD, REPORT, LOG, SHARDS = "run.json", "report.html", "ray.log", "shards"
@@ -21,7 +21,7 @@ def _public(value: Any) -> Any:
     """A setting as it may be stored: a URI loses its credentials."""
     if isinstance(value, list):
         return list(map(_public, value))
-    return without_credentials(value) if isinstance(value, str) else value
+    return public_form(value) if isinstance(value, str) else value
 
 
 def public_settings(settings: Settings) -> dict[str, Any]:

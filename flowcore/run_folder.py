@@ -8,6 +8,7 @@ import uuid
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ import pyarrow as pa
 
 from flowcore.cluster import check_lasting, check_visible_everywhere
 from flowcore.errors import RunError, UserError, first_line
+from flowcore.gpus import usable_gpus
 from flowcore.interrupts import uninterrupted
 from flowcore.location import UNFINISHED, Location, PathLike
 from flowcore.locks import LOCK, locked
@@ -61,6 +63,11 @@ class RunFolder:
                 self.probe_file.write_bytes(b"")
                 check_visible_everywhere([self.probe_file])
             self.has_ray = True
+
+    @cached_property
+    def gpus(self) -> set[str]:
+        """The kinds of GPU that this run can use. Ray must have been started."""
+        return usable_gpus()
 
     def check_inputs(self, inputs: Iterable[Location]) -> None:
         """Refuse an input that this run would replace or remove."""

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self, TypeVar
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from flowcore.errors import UserError, choices, shown
+from flowcore.uris import public_form
 
 T = TypeVar("T")
 
@@ -70,7 +71,9 @@ class Settings(BaseModel):
             # A misspelt key is also the cause of a missing one, so it is the one to report.
             problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
             in_file = bool(problem["loc"]) and problem["loc"][0] in stored.keys() - given.keys()
-            raise UserError((f"{config}: " if in_file else "") + cls._explain(problem)) from None
+            raise UserError(
+                (f"{public_form(os.fspath(config))}: " if config and in_file else "") + cls._explain(problem)
+            ) from None
 
     @classmethod
     def _explain(cls, problem: Mapping[str, Any]) -> str:

@@ -14,11 +14,10 @@ import pyarrow as pa
 
 from flowcore.cluster import check_visible
 from flowcore.demand import Need, require, require_a_core
-from flowcore.devices import CPU, CUDA, MPS
+from flowcore.devices import CPU
 from flowcore.digests import digest
 from flowcore.errors import UserError
 from flowcore.executors import Executor, RayData, RayTune
-from flowcore.gpus import usable_gpu
 from flowcore.items import Items, Job, ListedItems
 from flowcore.location import Location
 from flowcore.parquet import read_parquet
@@ -152,9 +151,8 @@ class Stage:
         if (gpus := self.resources.gpus) == 0:
             return RayData()
         require("GPU", gpus or 0, "--gpus")
-        device = usable_gpu([CUDA, MPS])
-        run.note_device(self._heading, device or CPU)
-        return RayData(gpus if device else 0)
+        run.note_device(self._heading, min(run.gpus, default=CPU))
+        return RayData(gpus if run.gpus else 0)
 
     def _compute_on_driver(self, run: RunFolder, items: Items, missing: np.ndarray) -> np.ndarray:
         """Returns what is left for Ray, which takes any item that needs much memory."""

@@ -1,21 +1,19 @@
 """The text of URIs: their parts, and how to show them without credentials."""
 
 import re
+from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 # Any other option in a query may be a secret, such as a signature.
 _PUBLIC_OPTIONS = {"endpoint_override", "region", "scheme", "retry_limit_seconds", "allow_bucket_creation"}
 # A secret may hold any character, even those that end it for a strict parser. So it reaches to the last "@".
-_URI = re.compile(
-    r"(?P<scheme>[a-z][\w+.-]*)://(?:(?P<user>[^/:@]+:.*|[^/:@]+)@(?=[\w.:-]+(?:[/?]|$)))?(?P<path>[^?]*)\??(?P<query>.*)",
-    re.I | re.S,
-)
+_USER = r"[^/:@?]*:.*|[^/:@?]*"
+_URI = re.compile(rf"(?P<scheme>[a-z][\w+.-]*)://(?:(?P<user>{_USER})@)?(?P<path>[^?]*)\??(?P<query>.*)", re.I | re.S)
 _STORE = r"(?:s3a?|gc?s)"
-_NEARLY_A_SCHEME = rf"(?:[a-z][\w+.-]+(?:[:;][/\\]+|//)|{_STORE}[:/])"
-_MISTYPED = re.compile(rf"{_STORE}(?:[:;][/\\]|//)|{_NEARLY_A_SCHEME}[^\s/:@]+:\S*@", re.I)
-_USER = re.compile(rf"((?<![\w./-]){_NEARLY_A_SCHEME}|://)[^\s/:@]+:\S*@|(://)[^\s/:@]+@", re.I)
-_QUERY = re.compile(r"(:/[^\s?]*)\?(\w[\w.-]*=[^\s'\"]*)")
+_SECRET_AS_BUCKET = re.compile(rf"{_STORE}://[^/@?]*:[^@]*$", re.I)  # the "@" was left out
+# A store's scheme with a slip after it, or a key and a secret after anything but a folder or a Windows drive.
+_MISTYPED = re.compile(rf"{_STORE}(?:[:;][/\\]|//)|(?!\w:[/\\])(?:\w+;?//|{_STORE}/)?[^/]*:.*@", re.I | re.S)
 
 
 class Uri(NamedTuple):
@@ -32,13 +30,13 @@ class Uri(NamedTuple):
 
 
 def parse_uri(text: str) -> Uri | None:
-    parts = _URI.fullmatch(text)
+    parts = None if _SECRET_AS_BUCKET.match(text) else _URI.fullmatch(text)
     return parts and Uri(parts["scheme"].lower(), parts["user"] or "", parts["path"], parts["query"])
 
 
 def is_mistyped_uri(text: str) -> bool:
-    """Such as `s3:/bucket`, which would otherwise name a local folder."""
-    return not parse_uri(text) and bool("://" in text or _MISTYPED.match(text))
+    """Such as `s3:/bucket`, which would otherwise name a new local folder."""
+    return not parse_uri(text) and bool("://" in text or _MISTYPED.match(text)) and not Path(text[:250]).exists()
 
 
 def public_query(query: str) -> str:
@@ -47,10 +45,19 @@ def public_query(query: str) -> str:
     return "?" + "&".join(re.sub("=.*(@|%40)", "=", option) for option in options) if options else ""
 
 
+def public_form(value: str) -> str:
+    """A user's value as it may be shown and stored. Of a mistyped URI, all that could be a secret is left out."""
+    if uri := parse_uri(value):
+        return f"{uri.scheme}://{uri.path}{public_query(uri.query)}"
+    if not is_mistyped_uri(value):
+        return value
+    value = value.partition("?")[0] if "@" not in value else "...@" + value.rpartition("@")[2].partition("?")[0]
+    return re.sub(r"(?<=/)[^/]*:.*", "...", value, flags=re.S)
+
+
 def without_credentials(text: str) -> str:
-    """Any text, with each URI in it reduced to what may be shown and stored. A URI may be mistyped."""
-    text = _USER.sub(lambda found: found[1] or found[2], text)
-    return _QUERY.sub(lambda found: found[1] + public_query(found[2]), text)
+    """A message or a log, with each URI in it in its public form."""
+    return re.sub(r"[a-z][\w+.-]*://[^\s'\"]*[^\s'\":;,)]", lambda uri: public_form(uri[0]), text, flags=re.I)
 
 
 def below(folder: str, name: str) -> str:

@@ -23,7 +23,6 @@ from flowcore.demand import require, require_a_core
 from flowcore.devices import CUDA
 from flowcore.digests import code_version, digest
 from flowcore.errors import RunError, UserError
-from flowcore.gpus import usable_gpu
 from flowcore.location import Location, PathLike
 from flowcore.outcome import Outcome
 from flowcore.progress import progress_bar
@@ -87,7 +86,7 @@ def _train_on_worker(training: _Training, worker: GroupWorker) -> None:
 def _worker_group(run: RunFolder, settings: TrainSettings) -> tuple[int, bool]:
     """How many workers, and whether on GPUs."""
     run.start_ray()
-    resource = "GPU" if not settings.no_gpu and usable_gpu([CUDA]) else "CPU"
+    resource = "GPU" if not settings.no_gpu and CUDA in run.gpus else "CPU"
     if settings.workers:
         require(resource, settings.workers, "--workers")
     elif resource == "CPU":

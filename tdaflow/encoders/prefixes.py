@@ -6,7 +6,7 @@ from enum import Enum
 
 
 class Prefix(Enum):
-    """How to choose one, when the user gives none."""
+    """How to choose one, when the user gives none. Stored predictors rely on these rules, so add and do not edit."""
 
     ADVISED = "advised"
     DEFAULT_PROMPT = "default prompt"

@@ -12,18 +12,26 @@ from flowcore.devices import CPU, best_device
 from flowcore.errors import UserError, first_line, is_out_of_memory
 from tdaflow.encoders.base import Encoder
 from tdaflow.encoders.batching import by_equal_length
-from tdaflow.encoders.hub import cached_folder, hub_answers
+from tdaflow.encoders.hub import MODULE_LIST, MODULE_SETTINGS, cached_folder, hub_answers, unsettled_files
 from tdaflow.encoders.packed_linear import pack_linear_layers, small_kernel_caches
 from tdaflow.encoders.prefixes import Prefix, chosen_prefix
 
 
 def _load(name: str, revision: str | None, device: str) -> SentenceTransformer:
-    """A cached model is loaded without asking the hub, which takes over a minute to give up on."""
-    if revision and (folder := cached_folder(name, revision)):
-        with suppress(Exception):  # the download is incomplete, and each missing file has an error of its own
+    """A whole cached model is loaded without asking the hub, whose client takes over a minute to give up."""
+    if not revision:
+        return SentenceTransformer(name, device=device)
+    unsettled = unsettled_files(name, revision)
+    if not unsettled and (folder := cached_folder(name, revision)):
+        with suppress(Exception):  # another file is missing, and each has an error of its own
             return SentenceTransformer(folder, device=device, local_files_only=True)
-    is_offline = bool(revision) and not hub_answers(name)
-    return SentenceTransformer(name, revision=revision, device=device, local_files_only=is_offline)
+    if hub_answers(name):
+        return SentenceTransformer(name, revision=revision, device=device)
+    # Many models have no use for the other files, and only the hub could tell.
+    needed = (MODULE_SETTINGS, MODULE_LIST) if name.startswith("sentence-transformers/") else (MODULE_SETTINGS,)
+    if missing := [file for file in unsettled if file.endswith(needed)]:
+        raise FileNotFoundError(f"the cache lacks its {missing[0]}, and the hub does not answer")
+    return SentenceTransformer(name, revision=revision, device=device, local_files_only=True)
 
 
 def _input_module(model: SentenceTransformer) -> Any:
@@ -61,6 +69,8 @@ class SentenceTransformerEncoder(Encoder):
         self.prefix = chosen_prefix(prefix, name, self._model.prompts, self._model.default_prompt_name)
         self._on_cpu = self._model.device.type == CPU
         self._backbone = getattr(self._input, "auto_model", None)
+        if self._backbone is not None and len(self._input.tokenizer) <= len(self._input.tokenizer.all_special_ids):
+            raise UserError(f"encoder {name}: cannot be loaded: its tokeniser's vocabulary is missing")
         if layers:
             del self._input.auto_model.encoder.layer[layers:]
         if tokens:

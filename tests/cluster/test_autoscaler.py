@@ -1,6 +1,7 @@
 """Ray's real autoscalers, with the node provider that starts nodes on this machine. Their GPUs are logical ones."""
 
 import json
+import os
 import socket
 import time
 from contextlib import ExitStack, suppress
@@ -20,11 +21,22 @@ pytestmark = pytest.mark.slow
 STORE = {"object_store_memory": 300 * 2**20}
 
 
+SLOW_PROVIDER = f"""
+import time
+from {FakeMultiNodeProvider.__module__} import FakeMultiNodeProvider
+
+class Provider(FakeMultiNodeProvider):
+    def create_node_with_resources_and_labels(self, *arguments, **options):
+        time.sleep(%d)
+        return super().create_node_with_resources_and_labels(*arguments, **options)
+"""
+
+
 def launcher_file(folder, port, most):
     kinds = {"ray.head.default": {"CPU": 0}, "cpu": {"CPU": 1}, "gpu": {"CPU": 1, "GPU": 1}}
     provider = {
         "type": "external",  # Ray's wheel lacks the defaults of the type "fake_multinode"
-        "module": f"{FakeMultiNodeProvider.__module__}.{FakeMultiNodeProvider.__name__}",
+        "module": "slow_provider.Provider",
         "gcs_address": f"127.0.0.1:{port}",
     }
     flags = ["use_node_id_as_ip", "disable_node_updaters", "disable_launch_config_check", "launch_multiple"]
@@ -65,14 +77,16 @@ def kill_family(process):
 def autoscaling():
     """Start a private head with no workers, which may add up to so many nodes of each kind."""
 
-    def start(version, **most):
+    def start(version, boot_seconds=0, **most):
         private = stack.enter_context(private_ray_settings())
         stack.callback((cluster := ray_internals.empty_cluster()).shutdown)
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
         head = dict.fromkeys(["RAY_CLOUD_INSTANCE_ID", "RAY_OVERRIDE_NODE_ID_FOR_TESTING"], FAKE_HEAD_NODE_ID)
         variables = {"RAY_FAKE_CLUSTER": "1", "RAY_enable_autoscaler_v2": str(version - 1), "HF_HOME": HF_HOME}
-        with starting_nodes(private), environment(**head, **variables):
+        Path(private, "slow_provider.py").write_text(SLOW_PROVIDER % boot_seconds)
+        path = os.pathsep.join(filter(None, [private, os.environ.get("PYTHONPATH")]))
+        with starting_nodes(private), environment(**head, **variables, PYTHONPATH=path):
             file = launcher_file(private, port, most)
             node = cluster.add_node(
                 num_cpus=0, gcs_server_port=port, autoscaling_config=file, no_monitor=False, **STORE
@@ -102,6 +116,13 @@ def test_a_study_has_cpu_and_gpu_nodes_added_and_works_on_both(
         assert "torch cannot use it" in output
         assert len(record(tmp_path)["nodes"]["embed"]) == 2
         assert_same_results(tmp_path, expected)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_job_waits_for_a_node_that_is_slow_to_start(autoscaling, launch, tmp_path, version):
+    cluster = autoscaling(version, boot_seconds=35, cpu=1)
+    launch("boaflow", "generate", "--train", 40, "--size", "6x6", "--out", tmp_path, cluster=cluster).ends_with(0)
+    assert len(cluster.raylets()) == 1
 
 
 def test_waiting_jobs_have_more_nodes_added(autoscaling, launch, commands, tmp_path, record, assert_same_results):

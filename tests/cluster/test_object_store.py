@@ -14,10 +14,11 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
+from moto.s3.models import S3Backend
 from moto.server import ThreadedMotoServer
 from pyarrow import fs
 
-from flowcore import location, locks, stores
+from flowcore import locks, stores
 from flowcore.errors import UserError
 from flowcore.location import Location
 from flowcore.overrides import environment
@@ -153,7 +154,8 @@ def test_a_stream_whose_file_is_replaced_ends_in_an_error(folder):
 
 
 def test_a_file_too_large_to_copy_in_one_request_is_moved_all_the_same(folder, monkeypatch):
-    monkeypatch.setattr(location, "_LARGEST_COPY_BYTES", 10)
+    monkeypatch.setattr(stores, "_LARGEST_COPY_BYTES", 10)
+    monkeypatch.setattr(stores, "_QUICK_COPY_BYTES", 10)
     monkeypatch.setattr(stores._S3, "move", None)
     (folder / "large.gz").write_bytes(content := uuid.uuid4().bytes * 1000)
     assert (folder.files(), (folder / "large.gz").read_bytes()) == (["large.gz"], content)
@@ -197,6 +199,26 @@ def test_a_run_whose_lease_was_taken_writes_and_deletes_nothing_more(folder, mon
     with pytest.raises(OSError, match="has lost its lease"):
         work()
     assert folder.file_sizes(recursive=True) == before
+
+
+def test_a_rival_whose_lease_cannot_be_read_is_not_taken_for_gone(folder, monkeypatch):
+    def fail(self):
+        raise OSError("503")
+
+    with locks.locked(folder):
+        monkeypatch.setattr(Location, "opened", fail)
+        with pytest.raises(UserError, match="503"), locks.locked(folder):
+            pass
+
+
+@pytest.mark.parametrize("server", ["moto"], indirect=True)
+def test_a_large_copy_may_keep_the_server_silent_for_longer(server, monkeypatch):
+    copy = S3Backend.copy_object
+    monkeypatch.setattr(S3Backend, "copy_object", lambda *given, **named: time.sleep(4) or copy(*given, **named))
+    monkeypatch.setattr(stores, "_S3_SILENT_SECONDS", 1)
+    monkeypatch.setattr(stores, "_S3_TRIES", 1)
+    (file := Location.of("s3://bucket/slow copy")).write_bytes(bytes(9 << 20))
+    assert file.size() == 9 << 20
 
 
 def test_a_short_outage_is_waited_out(folder, seaweed, monkeypatch):
@@ -248,10 +270,11 @@ def test_a_store_that_refuses_or_never_answers_is_named_within_a_minute(launch, 
 
 
 @pytest.mark.slow
-def test_a_store_that_goes_silent_during_a_run_is_named_within_a_minute(launch, commands, folder, seaweed):
-    run = launch("boaflow", "generate", "--train", 4000, "--size", "120x120", "--max-intents", 0, "--out", folder)
-    run.until(lambda: any(name.endswith("running") for name in folder.files()))
-    time.sleep(5)
+@pytest.mark.parametrize("line", ["generate --train 4000 --size 120x120 --max-intents 0", "train --preset quick"])
+def test_a_store_that_goes_silent_during_a_run_is_named_within_a_minute(launch, folder, seaweed, line):
+    run = launch("boaflow", *line.split(), "--out", folder)
+    stage = "training" if line.startswith("train") else "contexts"
+    run.until(lambda: any(name.startswith(stage) for name in (folder / "shards").files(recursive=True)))
     with frozen(seaweed[1]):
         start, output = time.monotonic(), run.ends_with(1)
         assert time.monotonic() - start < 60

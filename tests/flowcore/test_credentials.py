@@ -7,7 +7,13 @@ import pytest
 import boaflow
 from boaflow.cli import main
 from flowcore.errors import UserError
-from flowcore.uris import below, parse_uri, without_credentials
+from flowcore.uris import below, parse_uri, public_form, without_credentials
+
+
+@pytest.fixture(autouse=True)
+def no_real_store(monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:1")
+
 
 MISTYPED = [
     "s4://KEY:SEC/RET@bucket/run",
@@ -20,6 +26,17 @@ MISTYPED = [
     "s33://KEY:SEC@RET@bucket/run",
     "s33://KEY:SEC?RET#@bucket/run",
     "s33://SECRET@bucket/run",
+    "s33://:SECRET@bucket/run",
+    "s33://KEY:SECRET@<bucket>/run",
+    "s3://KEY:SEC/RET@/run",
+    "s3://KEY:SECRET@",
+    "s3://KEY:SECRET/bucket/run",
+    "s3:/KEY:SECRET/bucket/run",
+    "s3:/:SECRET@bucket/run",
+    "s3:/KEY:SEC RET@bucket/run",
+    "s4:KEY:SECRET@bucket/run",
+    "s3::/KEY:SECRET@bucket/run",
+    "KEY:SEC/RET@bucket/run",
     "s33://bucket/run?X-Amz-Signature=SECRET&region=here",
     "s3://bucket/run?secret_key=SECRET",
     f"s33://KEY:SECRET{'T' * 80}@bucket/run",
@@ -43,9 +60,11 @@ def test_the_librarys_traceback_does_not_show_it_either(uri):
     assert "SEC" not in "".join(traceback.format_exception(raised.value))
 
 
-@pytest.mark.parametrize("text", ["runs/12:30@lab/a.csv", "me@lab: 1:2", "s3://bucket/to/me@lab:1.csv", "why?a=b"])
+@pytest.mark.parametrize(
+    "text", ["runs/12:30@lab/a.csv", "me@lab: 1:2", "C:/me@lab", "s3://bucket/to/me@lab:1.csv", "why?a=b"]
+)
 def test_what_holds_no_credentials_is_left_alone(text):
-    assert without_credentials(text) == text
+    assert without_credentials(text) == public_form(text) == text
 
 
 def test_a_secret_may_hold_any_character_and_is_kept_below_its_folder():

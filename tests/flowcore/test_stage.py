@@ -105,7 +105,7 @@ def test_a_truncated_shard_counts_as_absent(each, tmp_path, kept):
 @pytest.fixture
 def usable_gpu(monkeypatch):
     """Have the driver believe that torch can use the logical GPU."""
-    monkeypatch.setattr("flowcore.stage.usable_gpu", lambda kinds: "cuda")
+    monkeypatch.setattr("flowcore.run_folder.usable_gpus", lambda: {"cuda"})
 
 
 @pytest.mark.usefixtures("usable_gpu")

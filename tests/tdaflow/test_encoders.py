@@ -115,7 +115,9 @@ def test_a_predictor_uses_its_runs_prefix_and_one_that_records_none_gets_no_advi
     assert [prefix_of(prefix="a: "), prefix_of(prefix=None), prefix_of()] == ["a: ", *Prefix]
 
 
-@pytest.mark.parametrize("missing", ["model.safetensors", "1_Pooling/config.json"])
+@pytest.mark.parametrize(
+    "missing", ["model.safetensors", "1_Pooling/config.json", "[tv]o*.[jt]*", "sentence_b*", "modules.json"]
+)
 @pytest.mark.usefixtures("minilm")
 @pytest.mark.slow
 def test_an_incomplete_download_is_never_used(python, tmp_path, missing):
