@@ -16,10 +16,22 @@ def write_parquet(file: Location, schema: pa.Schema, tables: Iterable[pa.Table])
             writer.write_table(table)
 
 
+def holds_pickles(kind: pa.DataType) -> bool:
+    """Whether Ray Data's type for Python objects is in it. Reading such a value could run any code."""
+    if isinstance(kind, pa.BaseExtensionType):
+        return kind.extension_name == "ray.data.arrow_pickled_object" or holds_pickles(kind.storage_type)
+    if pa.types.is_dictionary(kind):
+        return holds_pickles(kind.value_type)
+    return any(holds_pickles(kind.field(number).type) for number in range(kind.num_fields))
+
+
 @contextmanager
 def open_parquet(file: Location) -> Iterator[pq.ParquetFile]:
     with file.opened() as source:
-        yield pq.ParquetFile(source)
+        opened = pq.ParquetFile(source)
+        if any(map(holds_pickles, opened.schema_arrow.types)):
+            raise pa.ArrowInvalid(f"{file}: holds pickled objects, so no run wrote it")
+        yield opened
 
 
 def row_groups(where: Location, columns: list[str] | None = None) -> Iterator[pa.Table]:

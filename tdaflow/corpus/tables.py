@@ -13,8 +13,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from flowcore import delimited
-from flowcore.errors import UserError, first_line
+from flowcore.errors import UserError, first_line, shown
 from flowcore.location import Location
+from flowcore.parquet import holds_pickles
 
 Keys = tuple[str, ...]
 _MOST_ROWS_AT_ONCE, _BYTES_AT_ONCE = 4096, 4 << 20
@@ -159,7 +160,10 @@ def parquet_batches(
             about = opened.metadata.row_group(group)
             rows = min(max(about.num_rows * _BYTES_AT_ONCE // max(about.total_byte_size, 1), 1), _MOST_ROWS_AT_ONCE)
             for batch in opened.iter_batches(rows, [group], columns, use_threads=False):
-                yield pa.record_batch(list(map(_plain, batch.columns)), batch.schema.names)
+                plain = pa.record_batch(list(map(_plain, batch.columns)), batch.schema.names)
+                if unsafe := [field.name for field in plain.schema if holds_pickles(field.type)]:
+                    raise UserError(f"{file}: column {shown(unsafe[0])} holds pickled objects; save it without them")
+                yield plain
 
 
 def parquet_rows(file: Location, groups: range | None = None) -> Iterator[dict[str, str]]:

@@ -1,14 +1,23 @@
 """The paths that a large corpus takes, forced on a small one."""
 
 import json
+import os
+import pickle
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import ray.data
+from ray.data._internal.object_extensions.arrow import ArrowPythonObjectType
 
 import tdaflow
+from flowcore.errors import UserError
+from flowcore.location import Location
+from flowcore.parquet import read_parquet
+from tdaflow.corpus.tables import parquet_rows
 from tdaflow.pipeline import described, reading
 
 pytestmark = pytest.mark.usefixtures("private_ray")
@@ -83,3 +92,20 @@ def test_predictions_in_parts_are_those_of_one_file(small, tmp_path, request):
     assert (tmp_path / "predictions.parquet").is_dir()
     pd.testing.assert_frame_equal(in_parts.predictions, whole.predictions, atol=1e-5)
     assert Path(in_parts.report).read_text().partition("<h2>Documents")[0] == classes
+
+
+def test_pickled_objects_inside_a_parquet_column_are_never_loaded(tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    objects = pa.ExtensionArray.from_storage(
+        ArrowPythonObjectType(), pa.array([pickle.dumps(Trap())], pa.large_binary())
+    )
+    for nested in (pa.StructArray.from_arrays([objects], ["x"]), pa.ListArray.from_arrays([0, 1], objects)):
+        pq.write_table(pa.table({"text": ["One."], "extra": nested}), file := tmp_path / "corpus.parquet")
+        with pytest.raises(UserError, match="'extra' holds pickled objects"):
+            list(parquet_rows(Location.of(file)))
+        with pytest.raises(pa.ArrowInvalid, match="holds pickled objects"):
+            read_parquet(Location.of(file))
+    assert not (tmp_path / "ran").exists()
