@@ -74,7 +74,9 @@ def parse_arguments(
             f"{others[0]}: one file too many; give one path, and put quotes round a glob such as 'data/*.csv'"
         )
     if others:
-        parser.error(f"unrecognized arguments: {' '.join(map(_public_argument, others))}")
+        subparsers.choices[known.command.name].error(
+            f"unrecognized arguments: {' '.join(map(_public_argument, others))}"
+        )
     options = vars(known)
     return options.pop("command"), options
 

@@ -56,7 +56,7 @@ class Location:
             return cls(filesystem, path, f"{uri.scheme}://{path}", public_query(uri.query))
         if is_mistyped_uri(spelling):
             raise UserError(
-                f"{public_form(spelling)}: looks like a mistyped URI; start it with s3:// or gs://, or a path with ./"
+                f"{public_form(spelling)}: looks like a mistyped URI; write s3://[KEY:SECRET@]BUCKET/PATH, or ./PATH"
             )
         return cls(fs.LocalFileSystem(), Path(spelling).expanduser().absolute().as_posix(), spelling)
 

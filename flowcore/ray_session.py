@@ -3,12 +3,13 @@
 import io
 import logging
 import os
+import signal
 import socket
 import sys
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import TextIO
 
@@ -19,6 +20,7 @@ from flowcore.progress import tell
 
 _LOGGERS = ("ray", "ray.data", "ray.tune", "ray.train")
 _CONNECT_SECONDS = 10
+_HTTP_2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"  # with which a gRPC client begins
 
 
 @dataclass
@@ -54,6 +56,18 @@ def _address_to_join() -> str | None:
     return None if address in ("", "local") or "://" in address else address
 
 
+def _check_head_is_there(address: str) -> None:
+    """Ray would keep trying for many minutes."""
+    host, _, port = address.rpartition(":")
+    if not (host and port.isdecimal()):
+        raise ValueError("it is not HOST:PORT")
+    with socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS) as connection:
+        connection.sendall(_HTTP_2_GREETING)
+        with suppress(OSError):  # a head with TLS hangs up
+            if connection.recv(5) == b"HTTP/":
+                raise ValueError("a web server answers there, such as Ray's dashboard; a head's own port is often 6379")
+
+
 @contextmanager
 def _joined(address: str) -> Iterator[None]:
     import ray
@@ -61,20 +75,29 @@ def _joined(address: str) -> Iterator[None]:
 
     try:
         try:
-            if address != "auto":  # Ray would keep trying for minutes
-                host, _, port = address.rpartition(":")
-                if not (host and port.isdecimal()):
-                    raise ValueError("it is not HOST:PORT")
-                socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
+            if address != "auto":
+                _check_head_is_there(address)
             ray.init(address=address, configure_logging=False, log_to_driver=False)
         except (OSError, ValueError, RuntimeError, RayError) as error:
             raise UserError(
                 f"RAY_ADDRESS is {shown(address)}, which cannot be joined ({first_line(error)}); "
-                "give the address of a running head with this version of Ray, or unset it to work on this machine"
+                "check the head's address, its version of Ray and your token, or unset it to work on this machine"
             ) from error
         yield
     finally:
         ray.shutdown()
+
+
+@contextmanager
+def _callers_hooks_restored() -> Iterator[None]:
+    """`ray.init` replaces these, and `ray.shutdown` does not put them back."""
+    handler = signal.getsignal(signal.SIGTERM)
+    try:
+        with environment(PYTHONBREAKPOINT=os.environ.get("PYTHONBREAKPOINT")):
+            yield
+    finally:
+        if handler is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, handler)
 
 
 @contextmanager
@@ -107,7 +130,7 @@ def _shared_connection(cpus: int | None, gpus: int | None) -> Iterator[None]:
     own = ExitStack()
     with _connection.changed:
         if is_owner := not ray.is_initialized():
-            own.enter_context(environment(PYTHONBREAKPOINT=os.environ.get("PYTHONBREAKPOINT")))  # ray.init sets it
+            own.enter_context(_callers_hooks_restored())
             own.enter_context(_connected(cpus, gpus))
         _connection.sessions += 1
     try:
@@ -128,7 +151,8 @@ def ray_session(log: TextIO | None = None, cpus: int | None = None, gpus: int | 
     """
     with ExitStack() as stack:
         stack.enter_context(environment(RAY_TRAIN_V2_ENABLED="1"))  # the shell may ask for the old Ray Train
-        with _connection.changed:  # Ray's modules import each other, so two threads could deadlock on them
+        # Ray's modules import each other, so two threads could deadlock on them. One replaces the hook.
+        with _connection.changed, attributes(sys, excepthook=sys.excepthook):
             import ray.data  # noqa: F401 (it sets up its loggers on import, so before ours)
         stack.enter_context(_logs_sent_to(log or io.StringIO()))
         stack.enter_context(_shared_connection(cpus, gpus))

@@ -11,7 +11,7 @@ from pyarrow import fs
 
 from flowcore.errors import UserError, first_line
 from flowcore.interrupts import in_thread
-from flowcore.uris import Uri, public_form
+from flowcore.uris import Uri
 
 _FIRST_ANSWER_SECONDS = 40
 _S3_CONNECT_SECONDS, _S3_SILENT_SECONDS = 5, 8
@@ -78,14 +78,17 @@ def _connect(uri: Uri) -> tuple[fs.FileSystem, str]:
 def open_store(uri: Uri) -> tuple[fs.FileSystem, str]:
     """The file system, which has answered, and the path within it."""
     if not uri.path.partition("/")[0] and uri.scheme != "file":
-        raise UserError(f"{public_form(str(uri))}: names no bucket")
+        raise UserError(f"{uri.public}: names no bucket")
     # Arrow's errors quote the URI, so they stay out of the traceback.
     try:
         return in_thread(partial(_connect, uri), _FIRST_ANSWER_SECONDS)
     except OSError as error:
         cause = first_line(error)
-        raise UserError(
-            f"{public_form(str(uri))}: cannot be reached ({cause}); check its name, the endpoint and your access"
-        ) from None
+        if "ACCESS_DENIED" not in cause:
+            raise UserError(f"{uri.public}: cannot be reached ({cause}); check its name and the endpoint") from None
+        in_uri = "the key and the secret, and write any @ of the path as %40"
+        mend = in_uri if uri.user else "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the machine's role"
+        raise UserError(f"{uri.public}: the store denies access; check the bucket's name, {mend}") from None
     except (pa.ArrowException, ValueError, ImportError) as error:
-        raise UserError(f"{public_form(str(uri))}: {first_line(error)}; give a path, s3:// or gs://") from None
+        mend = "" if uri.scheme in ("s3", "gs") else "; give a path, s3:// or gs://"
+        raise UserError(f"{uri.public}: {first_line(error)}{mend}") from None

@@ -25,8 +25,12 @@ class Uri(NamedTuple):
     def __str__(self) -> str:
         """In full, with the escapes that a strict parser needs."""
         user = ":".join(quote(unquote(part), safe="") for part in self.user.split(":", 1))
-        path = quote(self.path, safe="/:%")
+        path = quote(unquote(self.path), safe="/:")
         return f"{self.scheme}://{user}{'@' if user else ''}{path}{'?' if self.query else ''}{self.query}"
+
+    @property
+    def public(self) -> str:
+        return f"{self.scheme}://{self.path}{public_query(self.query)}"
 
 
 def parse_uri(text: str) -> Uri | None:
@@ -48,7 +52,7 @@ def public_query(query: str) -> str:
 def public_form(value: str) -> str:
     """A user's value as it may be shown and stored. Of a mistyped URI, all that could be a secret is left out."""
     if uri := parse_uri(value):
-        return f"{uri.scheme}://{uri.path}{public_query(uri.query)}"
+        return uri.public
     if not is_mistyped_uri(value):
         return value
     value = value.partition("?")[0] if "@" not in value else "...@" + value.rpartition("@")[2].partition("?")[0]

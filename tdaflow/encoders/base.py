@@ -10,6 +10,9 @@ from flowcore.errors import UserError
 
 
 class Encoder(ABC):
+    prefix = ""
+    """What it puts before each sentence."""
+
     @abstractmethod
     def _encode_distinct(self, sentences: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """The vectors, and which sentences were cut at the model's limit."""

@@ -7,10 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from flowcore.digests import code_version
-from flowcore.errors import UserError
+from flowcore.errors import UserError, shown
 from flowcore.gpus import worker_device
 from flowcore.items import StoredItems
+from flowcore.progress import tell
 from flowcore.run_folder import RunFolder
+from flowcore.shards import ABSENT
 from flowcore.stage import Resources, Stage
 from tdaflow.corpus.records import Corpus
 from tdaflow.encoders import find_encoder
@@ -60,11 +62,13 @@ def _embed(source: EncoderSource, documents: pa.Table) -> pa.Table:
     points = pc.list_value_length(documents["sentences"]).to_numpy()
     starts = np.append(0, points.cumsum())
     clouds = pa.ListArray.from_arrays(starts * vectors.shape[1], vectors.ravel())
-    return pa.table({"cloud": clouds, "points": points, "cut": np.add.reduceat(is_cut.astype(int), starts[:-1])})
+    cut, prefix = np.add.reduceat(is_cut.astype(int), starts[:-1]), pa.repeat(_encoder(source).prefix, len(points))
+    return pa.table({"cloud": clouds, "points": points, "cut": cut, "prefix": prefix})
 
 
 def embed(run: RunFolder, corpus: DescribedCorpus, encoders: Encoders, gpus: int | None) -> DescribedCorpus:
     """A document that fails under any encoder is skipped under all."""
+    prefixes = {}
     for name, source in encoders.items():
         used = corpus.used
         if source is None:
@@ -86,4 +90,9 @@ def embed(run: RunFolder, corpus: DescribedCorpus, encoders: Encoders, gpus: int
             run, StoredItems(used.keys(), used.rows, ["sentences"], used.points, _SENTENCES_PER_JOB)
         )
         corpus = corpus.adding((CLOUDS, name), stage.identity, rows).skipping(failures, f"{name}: ")
+        if len(stored := np.flatnonzero(rows.group_of != ABSENT)):  # only workers load the model and its prompts
+            prefixes[name] = rows[stored[:1]].read(["prefix"])[0][0].as_py()
+            if prefixes[name]:
+                tell(f"{name} put {shown(prefixes[name])} before each sentence.")
+    run.note(prefixes=prefixes)
     return corpus

@@ -108,3 +108,10 @@ def test_a_node_that_joins_is_used_and_may_vanish_again(
     run.ends_with(0)
     assert_same_results(tmp_path, expected)
     assert node.node_id[-8:] in record(tmp_path)["nodes"][stage]
+
+
+@pytest.mark.slow
+def test_the_dashboards_port_in_ray_address_is_named(launch, cluster, tmp_path):
+    address = cluster.variables["RAY_API_SERVER_ADDRESS"].removeprefix("http://")
+    run = launch("boaflow", "generate", "--out", tmp_path, cluster=cluster, RAY_ADDRESS=address)
+    assert "a web server answers there" in run.ends_with(2)

@@ -37,10 +37,11 @@ record("process", os.environ.get("HOME"))
 """
 
 SESSIONS = """
-import json, os, time
+import json, os, signal, time
 import joblib, psutil, ray  # imported first, as in a notebook
 from flowcore.ray_session import ray_session
 
+signal.signal(signal.SIGTERM, print)
 before = dict(os.environ)
 facts = []
 for _ in range(2):
@@ -59,6 +60,7 @@ for _ in range(2):
     alive = psutil.wait_procs(family[1:], timeout=20)[1]
     facts[-1]["left"] = [process.cmdline() for process in alive if process.status() != "zombie"]
 changed = sorted({name for name, _ in os.environ.items() ^ before.items()})
+changed += ["SIGTERM"] * (signal.getsignal(signal.SIGTERM) is not print)
 print(json.dumps({"sessions": facts, "changed": changed, "running": ray.is_initialized()}))
 """
 

@@ -231,7 +231,8 @@ def test_when_many_items_fail_the_fault_is_not_theirs(in_batches, good, message)
 
 def test_a_gpu_that_torch_cannot_use_leaves_embedding_and_training_to_the_cores(tmp_path):
     pd.DataFrame({"text": ["One. Two. Three. Four."]}).to_csv(tmp_path / "a.csv")
-    assert "1 were used" in tdaflow.features(tmp_path / "a.csv", tmp_path / "features").summary
+    assert "1 were used" in tdaflow.features(tmp_path / "a.csv", tmp_path / "features", prefix="say: ").summary
+    assert json.loads((tmp_path / "features" / "run.json").read_text())["prefixes"] == {"minilm": "say: "}
     boaflow.generate(tmp_path / "set", train=40, test=0, size="6x6")
     boaflow.train(tmp_path / "model", data=tmp_path / "set", epochs=1, workers=1)
     devices = [json.loads((tmp_path / out / "run.json").read_text())["devices"] for out in ("features", "model")]
