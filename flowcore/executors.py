@@ -2,7 +2,7 @@
 
 import pickle
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
@@ -54,7 +54,7 @@ class RayData:
     def resource(self) -> str:
         return "CPU" if self.gpus == 0 else "GPU"
 
-    def run(self, work: Work, jobs: Sequence[Any], memory: int, on_result: OnResult) -> Iterator[Any]:
+    def run(self, work: Work, jobs: Sequence[Any], memory: int, on_result: OnResult) -> Generator[Any, None, None]:
         import ray.data
 
         dataset = ray.data.from_arrow([_one_value(job) for job in jobs])
@@ -76,7 +76,8 @@ class RayData:
             mapped = dataset.map_batches(
                 _Mapper, fn_constructor_args=(work,), compute=pool, memory=memory or None, **blocks, **placement
             )
-        # Unlike iter_batches, this waits by polling, which a watchdog can end.
+        # Unlike iter_batches, this waits by polling, which a watchdog can end. The jobs stop when the iterator is
+        # dropped, so it must have no name here.
         for bundle in mapped.iter_internal_ref_bundles():
             for result in chain.from_iterable(map(_values_in, bundle.block_refs)):
                 on_result(result)
@@ -92,7 +93,7 @@ class RayTune:
 
     resource = "CPU"
 
-    def run(self, work: Work, jobs: Sequence[Any], memory: int, on_result: OnResult) -> Iterator[Any]:
+    def run(self, work: Work, jobs: Sequence[Any], memory: int, on_result: OnResult) -> Generator[Any, None, None]:
         from ray import tune
 
         results = []

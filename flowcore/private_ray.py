@@ -7,6 +7,7 @@ import shlex
 import site
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -83,6 +84,15 @@ def starting_nodes(private: str) -> Iterator[None]:
         yield
 
 
+def _shut_down(earlier_threads: set[threading.Thread]) -> None:
+    """After an error, a background thread may still be calling Ray. That must not start one that is not private."""
+    import ray
+
+    leftovers = (thread for thread in threading.enumerate() if thread.daemon and thread not in earlier_threads)
+    ray_internals.threads_that_may_not_start_ray().update(leftovers)
+    ray.shutdown()
+
+
 @contextmanager
 def private_ray(cpus: int | None, gpus: int | None) -> Iterator[None]:
     """One node, with this process as its driver."""
@@ -93,7 +103,7 @@ def private_ray(cpus: int | None, gpus: int | None) -> Iterator[None]:
         gpus = 1  # older versions of Ray do not count Apple's
     with ExitStack() as stack:
         private = stack.enter_context(private_ray_settings())
-        stack.callback(ray.shutdown)
+        stack.callback(_shut_down, set(threading.enumerate()))
         with starting_nodes(private):
             ray.init(
                 address="local",

@@ -3,10 +3,13 @@
 Run `make test-versions` before allowing another version of Ray.
 """
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from flowcore.overrides import attributes
 
@@ -47,6 +50,17 @@ def on_loopback_only() -> Iterator[None]:
 
     with attributes(ray_constants, ENABLE_RAY_CLUSTER=False, RAY_ENABLE_UV_RUN_RUNTIME_ENV=False):
         yield
+
+
+@cache
+def threads_that_may_not_start_ray() -> "WeakSet[threading.Thread]":
+    """Most of Ray's functions start a Ray with its defaults if none is running. In these threads they raise."""
+    from ray._private import auto_init_hook
+
+    threads: WeakSet[threading.Thread] = WeakSet()
+    start = auto_init_hook.auto_init_ray
+    auto_init_hook.auto_init_ray = lambda: None if threading.current_thread() in threads else start()
+    return threads
 
 
 def temporary_folder_option(folder: str) -> dict[str, str]:

@@ -5,6 +5,7 @@ import time
 import traceback
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
@@ -133,18 +134,19 @@ class Scheduler:
         jobs = [(number, self.items.job(batch.positions)) for number, batch in enumerate(wave)]
         memory = int(min(wave[0].memory, free_memory(self.executor.resource))) if wave[0].memory else 0
         need, unreported = Need(self.executor.resource, memory=memory), set(range(len(wave)))
-        results = self.executor.run(partial(attempt, self.work), jobs, memory, on_result)
-        while result := with_watchdog(partial(next, results, None), check):
-            unreported.discard(result.number)
-            if result.error is None:
-                self.has_succeeded = True
-                yield result.value
-            elif not isinstance(result.error, ItemError):
-                raise result.error
-            elif self.most_given_up or str(result.error) == _OUT_OF_MEMORY:
-                failed.append((wave[result.number], result.error))
-            else:
-                raise RunError(f"a worker failed: {result.error}") from result.error
+        # Closing them stops the jobs. A traceback would keep them running, even after Ray has been shut down.
+        with closing(self.executor.run(partial(attempt, self.work), jobs, memory, on_result)) as results:
+            while result := with_watchdog(partial(next, results, None), check):
+                unreported.discard(result.number)
+                if result.error is None:
+                    self.has_succeeded = True
+                    yield result.value
+                elif not isinstance(result.error, ItemError):
+                    raise result.error
+                elif self.most_given_up or str(result.error) == _OUT_OF_MEMORY:
+                    failed.append((wave[result.number], result.error))
+                else:
+                    raise RunError(f"a worker failed: {result.error}") from result.error
         failed += [(wave[number], ItemError(_WORKER_DIED)) for number in sorted(unreported)]
 
     def _after_failure(self, batch: _Batch, error: ItemError) -> Iterable[_Batch]:

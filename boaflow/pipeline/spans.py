@@ -1,7 +1,7 @@
 """The stage that walks the spans of one lattice. Finished spans are kept, if there is a work folder."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
 from copy import deepcopy
 from functools import partial
 
@@ -42,7 +42,7 @@ def _writable(work: Work, table: Clarified, span: Span) -> pa.Table:
     return work(deepcopy(table), span)
 
 
-def _without_storing(walk: Callable[[Span], pa.Table], spans: ListedItems) -> Iterator[pa.Table]:
+def _without_storing(walk: Callable[[Span], pa.Table], spans: ListedItems) -> Generator[pa.Table, None, None]:
     with progress_bar("enumerate", len(spans.keys), "subtrees") as bar:
         for rows in Scheduler(lambda job: walk(job.load()), spans, RayData()).run(np.arange(len(spans.keys))):
             yield rows
@@ -56,8 +56,8 @@ def span_results(
     """Each span's rows: in order if there is a folder to keep them in, otherwise as they finish."""
     walk, items = partial(_writable, work, table), ListedItems(spans)
     if folder is None:
-        with ray_session():
-            yield _without_storing(walk, items)
+        with ray_session(), closing(_without_storing(walk, items)) as results:
+            yield results
         return
     objects, attributes = map(len, [table.row_class, table.column_class][:: -1 if table.flipped else 1])
     recorded = _Recorded(objects=objects, attributes=attributes, min_support=table.min_support)

@@ -37,16 +37,25 @@ record("process", os.environ.get("HOME"))
 """
 
 SESSIONS = """
-import json, os, signal, time
+import json, os, signal, threading, time
 import joblib, psutil, ray  # imported first, as in a notebook
 from flowcore.ray_session import ray_session
 
 signal.signal(signal.SIGTERM, print)
 before = dict(os.environ)
-facts = []
+facts, is_over, default_starts = [], threading.Event(), []
+
+def outlive_ray():
+    is_over.wait()
+    try:
+        ray.put(1)
+    except Exception:
+        default_starts.append("refused")
+
 for _ in range(2):
     with ray_session(cpus=1):
         home = ray.get(ray.remote(lambda: os.environ["HOME"]).remote())
+        (leftover := threading.Thread(target=outlive_ray, daemon=True)).start()
         time.sleep(2)  # the head looks for its cloud just after it starts
         family = [psutil.Process(), *psutil.Process().children(recursive=True)]
         sockets = [socket for process in family if process.status() != "zombie" for socket in process.net_connections()]
@@ -61,7 +70,10 @@ for _ in range(2):
     facts[-1]["left"] = [process.cmdline() for process in alive if process.status() != "zombie"]
 changed = sorted({name for name, _ in os.environ.items() ^ before.items()})
 changed += ["SIGTERM"] * (signal.getsignal(signal.SIGTERM) is not print)
-print(json.dumps({"sessions": facts, "changed": changed, "running": ray.is_initialized()}))
+ray.init = lambda: default_starts.append("started")
+is_over.set()
+leftover.join()
+print(json.dumps(dict(default_starts=default_starts, sessions=facts, changed=changed, running=ray.is_initialized())))
 """
 
 
@@ -156,6 +168,7 @@ def test_a_private_ray_stays_on_loopback_calls_nobody_and_leaves_nothing_whateve
     assert len({session["token"] for session in facts["sessions"]}) == 2
     assert facts["changed"] == []
     assert not facts["running"]
+    assert set(facts["default_starts"]) == {"refused"}
     assert result.stderr == ""
 
 

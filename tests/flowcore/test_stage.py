@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 import time
 from dataclasses import replace
 
@@ -156,6 +157,13 @@ def test_a_job_whose_workers_die_four_times_is_still_done(each, tmp_path, resour
         return job
 
     assert each(work, ["unlucky", "lucky"], resources)[0] == ["unlucky", "lucky"]
+
+
+def test_a_failed_run_leaves_no_jobs_running_while_its_error_is_kept(each):
+    with pytest.raises(RunError) as kept:
+        each(lambda number: time.sleep(0.2) or 1 / (number - 2), range(100))
+    assert "ZeroDivisionError" in str(kept.value)
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith("StreamingExecutor")]
 
 
 def test_failing_items_are_skipped_alone_and_only_a_refused_one_stays_skipped(in_batches):
