@@ -53,7 +53,7 @@ def resumable(first, tmp_path):
 def test_the_callers_ray_is_used_and_keeps_running(first):
     assert ray.is_initialized()  # asking Ray anything else would start a new one
     (node,) = json.loads(Path(first.out, "run.json").read_text())["nodes"]["embed"]
-    assert ray.get_runtime_context().get_node_id().startswith(node)
+    assert ray.get_runtime_context().get_node_id().endswith(node)
 
 
 def test_every_row_is_accounted_for(first, table):
