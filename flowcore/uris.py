@@ -1,7 +1,7 @@
 """The text of URIs: their parts, and how to show them without credentials."""
 
+import os
 import re
-from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
@@ -40,7 +40,8 @@ def parse_uri(text: str) -> Uri | None:
 
 def is_mistyped_uri(text: str) -> bool:
     """Such as `s3:/bucket`, which would otherwise name a new local folder."""
-    return not parse_uri(text) and bool("://" in text or _MISTYPED.match(text)) and not Path(text[:250]).exists()
+    is_like_one = not parse_uri(text) and bool("://" in text or _MISTYPED.match(text))
+    return is_like_one and not os.path.exists(text)  # noqa: PTH110 (Path raises for a name that is too long)
 
 
 def public_query(query: str) -> str:
@@ -61,7 +62,8 @@ def public_form(value: str) -> str:
 
 def without_credentials(text: str) -> str:
     """A message or a log, with each URI in it in its public form."""
-    return re.sub(r"[a-z][\w+.-]*://[^\s'\"]*[^\s'\":;,)]", lambda uri: public_form(uri[0]), text, flags=re.I)
+    # Without a bound on the scheme, the search would be quadratic in the length of a word.
+    return re.sub(r"[a-z][\w+.-]{0,63}://[^\s'\"]*[^\s'\":;,)]", lambda uri: public_form(uri[0]), text, flags=re.I)
 
 
 def below(folder: str, name: str) -> str:

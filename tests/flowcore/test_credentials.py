@@ -6,7 +6,7 @@ import pytest
 
 import boaflow
 from boaflow.cli import main
-from flowcore.errors import UserError
+from flowcore.errors import UserError, shown
 from flowcore.uris import below, parse_uri, public_form, without_credentials
 
 
@@ -70,3 +70,9 @@ def test_what_holds_no_credentials_is_left_alone(text):
 def test_a_secret_may_hold_any_character_and_is_kept_below_its_folder():
     uri = parse_uri(below("S3://KEY:a/b+c@d?@bucket/my runs/?region=here", "model"))
     assert str(uri) == "s3://KEY:a%2Fb%2Bc%40d%3F@bucket/my%20runs/model?region=here"
+
+
+@pytest.mark.timeout(20)
+def test_any_long_value_can_be_shown():
+    assert shown("a" * 500_000) == repr("a" * 57 + "...")
+    assert shown("海" * 200 + " https://example.org") == repr("海" * 57 + "...")
