@@ -51,9 +51,9 @@ class LocalCluster:
         self._cluster.remove_node(node, allow_graceful=False)
 
 
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+def free_ports(count: int) -> list[int]:
+    with ExitStack() as stack:
+        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
 @contextmanager
@@ -66,13 +66,14 @@ def local_cluster(nodes: int = 2, cpus: int = 1, gpus: int = 0) -> Iterator[Loca
         stack.enter_context(environment(PATH=path))
         cluster = ray_internals.empty_cluster()
         stack.callback(cluster.shutdown)
+        dashboard_port, agent_port = free_ports(2)
         with starting_nodes(private):
             cluster.add_node(
                 **_node(cpus, gpus),
                 include_dashboard=True,
                 dashboard_host="127.0.0.1",
-                dashboard_port=_free_port(),
-                dashboard_agent_listen_port=_free_port(),
+                dashboard_port=dashboard_port,
+                dashboard_agent_listen_port=agent_port,
             )
         token = Path(private, "token")  # in a folder that only the user can read
         token.write_text(os.environ["RAY_AUTH_TOKEN"])

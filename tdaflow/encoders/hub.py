@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 
 MODULE_LIST, MODULE_SETTINGS = "modules.json", "sentence_bert_config.json"
+MARKERS = (MODULE_LIST, "config.json")
+"""Every model has one of these."""
 _ANSWER_SECONDS = 5
 
 
@@ -28,7 +30,7 @@ def unsettled_files(repository: str, revision: str) -> list[str]:
 def cached_folder(repository: str, revision: str) -> str | None:
     from huggingface_hub import try_to_load_from_cache
 
-    files = (try_to_load_from_cache(repository, name, revision=revision) for name in (MODULE_LIST, "config.json"))
+    files = (try_to_load_from_cache(repository, name, revision=revision) for name in MARKERS)
     return next((str(Path(file).parent) for file in files if isinstance(file, str)), None)
 
 

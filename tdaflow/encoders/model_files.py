@@ -8,10 +8,8 @@ from pathlib import Path
 from flowcore.digests import digest
 from flowcore.errors import UserError, first_line, shown
 from tdaflow.encoders.base import Encoder
-from tdaflow.encoders.hub import MODULE_LIST, hub_answers
+from tdaflow.encoders.hub import MARKERS, hub_answers
 from tdaflow.encoders.prefixes import Prefix
-
-_MARKERS = (MODULE_LIST, "config.json")
 
 
 @dataclass(frozen=True)
@@ -48,8 +46,8 @@ def file_digest(file: Path) -> str:
 
 
 def _in_folder(folder: Path) -> ModelFiles:
-    if not any((folder / marker).is_file() for marker in _MARKERS):
-        raise UserError(f"{folder}: holds no {' or '.join(_MARKERS)}; give a folder saved by sentence-transformers")
+    if not any((folder / marker).is_file() for marker in MARKERS):
+        raise UserError(f"{folder}: holds no {' or '.join(MARKERS)}; give a folder saved by sentence-transformers")
     contents = {file.relative_to(folder).as_posix(): file_digest(file) for file in visible_files(folder)}
     unlinked = {
         name: content
@@ -63,7 +61,7 @@ def _on_hub(name: str) -> ModelFiles:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     repositories = [name] if "/" in name else [f"sentence-transformers/{name}", name]
-    candidates = [(repository, marker) for repository in repositories for marker in _MARKERS]
+    candidates = [(repository, marker) for repository in repositories for marker in MARKERS]
     problems = []
     # A copy on this machine comes first: it needs no network, and a resumed run keeps its revision.
     for fetch in (try_to_load_from_cache, hf_hub_download):

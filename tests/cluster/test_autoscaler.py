@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -14,6 +13,7 @@ from huggingface_hub.constants import HF_HOME
 from ray.autoscaler._private.fake_multi_node.node_provider import FAKE_HEAD_NODE_ID, FakeMultiNodeProvider
 
 from flowcore import ray_internals
+from flowcore.local_cluster import free_ports
 from flowcore.overrides import environment
 from flowcore.private_ray import private_ray_settings, starting_nodes
 
@@ -80,8 +80,7 @@ def autoscaling():
     def start(version, boot_seconds=0, **most):
         private = stack.enter_context(private_ray_settings())
         stack.callback((cluster := ray_internals.empty_cluster()).shutdown)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
+        (port,) = free_ports(1)
         head = dict.fromkeys(["RAY_CLOUD_INSTANCE_ID", "RAY_OVERRIDE_NODE_ID_FOR_TESTING"], FAKE_HEAD_NODE_ID)
         variables = {"RAY_FAKE_CLUSTER": "1", "RAY_enable_autoscaler_v2": str(version - 1), "HF_HOME": HF_HOME}
         Path(private, "slow_provider.py").write_text(SLOW_PROVIDER % boot_seconds)

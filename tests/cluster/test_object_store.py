@@ -10,7 +10,7 @@ import subprocess
 import threading
 import time
 import uuid
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -20,6 +20,7 @@ from pyarrow import fs
 
 from flowcore import locks, stores
 from flowcore.errors import UserError
+from flowcore.local_cluster import free_ports
 from flowcore.location import Location
 from flowcore.overrides import environment
 from flowcore.run_folder import open_run
@@ -27,11 +28,6 @@ from flowcore.settings import Settings
 
 KEY, SECRET = "AKIDEXAMPLE", "wJalr/K7MD+bPxRf"
 ON_BOTH = pytest.mark.parametrize("server", ["seaweed", "moto"], indirect=True)
-
-
-def free_ports(count):
-    with ExitStack() as stack:
-        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
 @pytest.fixture(scope="module", autouse=True)
