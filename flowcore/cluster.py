@@ -82,3 +82,12 @@ def check_visible_everywhere(files: Sequence[Location]) -> None:
             raise UserError(first_line(error.cause)) from None
         except RayError:
             continue  # the node has left
+
+
+def cancel_unfinished(tasks: list[Any], force: bool = False) -> None:
+    """Ray gives a task's result before it marks the task as done. A cancellation in between aborts the driver."""
+    import ray
+
+    for task in tasks:
+        if not ray.wait([task], timeout=0, fetch_local=False)[0]:
+            ray.cancel(task, force=force)

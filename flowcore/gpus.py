@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from flowcore.cluster import live_nodes, on_node
+from flowcore.cluster import cancel_unfinished, live_nodes, on_node
 from flowcore.demand import shortage_after_asking
 from flowcore.devices import CPU, best_device
 from flowcore.progress import tell
@@ -36,8 +36,7 @@ def usable_gpus() -> set[str]:
             with suppress(RayError):  # the node has left, or its driver crashed the probe
                 devices.add(ray.get(ready[0]))
     finally:
-        for answer in answers:
-            ray.cancel(answer)
+        cancel_unfinished(answers)
     if devices == {CPU}:
         tell("Ray reports a GPU, but torch cannot use it. Working on the cores.")
     return devices - {CPU}

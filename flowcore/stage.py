@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from flowcore.cluster import check_visible
+from flowcore.cluster import cancel_unfinished, check_visible
 from flowcore.demand import Need, require, require_a_core
 from flowcore.devices import CPU
 from flowcore.digests import digest
@@ -133,7 +133,7 @@ class Stage:
                 if (result := ray.get(task)).error is None:
                     run.note_job(self._heading, result.node, result.cpu_seconds)
         finally:
-            ray.cancel(task, force=True)
+            cancel_unfinished([task], force=True)
 
     @property
     def _heading(self) -> str:

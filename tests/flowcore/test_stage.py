@@ -15,7 +15,7 @@ import torch
 
 import boaflow
 import tdaflow
-from flowcore.cluster import free_memory
+from flowcore.cluster import cancel_unfinished, free_memory
 from flowcore.demand import require
 from flowcore.devices import best_device
 from flowcore.digests import digest
@@ -260,3 +260,14 @@ def test_a_private_ray_refuses_at_once_what_it_lacks():
     require("GPU", 1, "--gpus")
     with pytest.raises(UserError, match="--gpus is 4, but the cluster has 1 GPU at most"):
         require("GPU", 4, "--gpus")
+
+
+def test_a_task_that_has_just_finished_can_be_cancelled_and_a_running_one_stops():
+    sleep = ray.remote(num_cpus=1, max_retries=0)(lambda seconds: time.sleep(seconds))
+    for _ in range(200):  # `ray.cancel` itself ends the process within some dozens
+        ray.wait([task := sleep.remote(0.002)])
+        cancel_unfinished([task], force=True)
+        assert ray.get(task) is None
+    cancel_unfinished([task := sleep.remote(300)], force=True)
+    with pytest.raises((ray.exceptions.TaskCancelledError, ray.exceptions.WorkerCrashedError)):
+        ray.get(task, timeout=60)
