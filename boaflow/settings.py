@@ -1,26 +1,46 @@
 """The settings of boaflow's commands."""
 
 import re
+from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from boaflow.contexts.formats import FORMAT_OF_SUFFIX, FORMATS, WRITERS
 from boaflow.contexts.generators import GENERATORS, check_generator
-from flowcore.settings import Settings, Several, Where, in_words
+from boaflow.lattice.support import checked_support
+from flowcore.settings import Encoding, Quoting, Settings, Several, Where, in_words
 
 _LONGEST_SIDE = 5000
 _OUT = "folder or URI for the results; the same command resumes there"
 
 
-class ReadSettings(Settings):
-    file: Where = Field(description=f"a context: {in_words(FORMAT_OF_SUFFIX)}, gzipped or not")
+class ReadingOptions(Settings):
+    """The keywords of `read_context`."""
+
     format: str | None = Field(None, title="NAME", description=f"{in_words(FORMATS)} (default: detected)")
     scale: Literal["nominal"] | None = Field(
         None, title="nominal", description="read many-valued columns, with an attribute for each value"
     )
-    header: bool | None = Field(None, title="yes|no", description="whether a CSV file's first row names its columns")
-    part: PositiveInt | None = Field(None, description="which context of a .cex file that has several")
+    header: bool | None = Field(None, title="yes|no", description="whether a table's first row names its columns")
+    names: str | None = Field(
+        None,
+        title="COLUMN",
+        coerce_numbers_to_str=True,
+        description="the column that names the objects, by its header or its number from 1",
+    )
+    part: PositiveInt | None = Field(None, description="which sheet or context of a file that has several")
+    separator: str | None = Field(None, title="CHARACTER", description="what is between cells, such as ; or tab")
+    quoting: Quoting = None
+    encoding: Encoding = None
+
+    @property
+    def reading_options(self) -> dict[str, Any]:
+        return self.model_dump(include=set(ReadingOptions.model_fields))
+
+
+class ReadSettings(ReadingOptions):
+    file: Where = Field(description=f"a context: {in_words(FORMAT_OF_SUFFIX)}, gzipped or not")
 
 
 class ConvertSettings(ReadSettings):
@@ -34,13 +54,23 @@ class ImplicationSettings(ReadSettings):
     )
 
 
+def _count_or_share(value: Any) -> Any:
+    """pydantic would read "1.0" as a count, though it could mean all objects."""
+    if isinstance(value, str):
+        with suppress(ValueError):
+            value = int(value) if value.strip().isdecimal() else float(value)
+    return checked_support(value)
+
+
 class ConceptSettings(ImplicationSettings):
     count: bool = Field(False, description="print just the number of concepts")
     estimate: bool = Field(False, description="estimate that number, with a 95%% interval")
     co_intent: Where | None = Field(
         None, title="FILE", description="count, and write the co-intent matrix to a .csv or .parquet file"
     )
-    min_support: NonNegativeInt = Field(0, description="only concepts with at least N objects")
+    min_support: Annotated[int | float, BeforeValidator(_count_or_share)] = Field(
+        0, description="only concepts with at least N objects, or with a share of them such as 0.5"
+    )
     work: Where | None = Field(None, title="DIR", description="keep finished subtrees here, to resume from")
     seed: NonNegativeInt = Field(0, description="for --estimate")
 
@@ -151,7 +181,7 @@ class AblateSettings(_ModelSettings):
     seed: NonNegativeInt = Field(0, description="fixes every context")
 
 
-class EvaluateSettings(_ModelSettings):
+class EvaluateSettings(ReadingOptions, _ModelSettings):
     clustering: Where | None = Field(None, title="FILE", description="a context whose attributes to cluster")
     clusters: Several[Annotated[int, Field(ge=2)]] = Field(
         [2, 5, 10], min_length=1, description="k of k-means; repeatable"

@@ -97,6 +97,8 @@ def run_program(program: str, description: str, commands: Sequence[Command], arg
         return BROKEN_PIPE
     except (RunError, OSError) as error:
         message, status = first_line(error), FAILED
+    except MemoryError:
+        message, status = "out of memory; give it a smaller input or smaller settings, or more memory", FAILED
     except KeyboardInterrupt:
         message, status = (
             "interrupted; if the command keeps its work in a folder, running it again resumes",

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from flowcore.errors import UserError, first_line
-from flowcore.location import Location
+from flowcore.location import Location, local_path
 
 _SHARE_IT = "give s3://, gs:// or a folder that every node mounts at the same path"
 _SET_IN_SUBMITTED_JOBS = "RAY_JOB_CONFIG_JSON_ENV_VAR"
@@ -58,7 +58,7 @@ def check_lasting(output: Location) -> None:
     """A submitted job's working folder is a temporary copy on one node."""
     if _SET_IN_SUBMITTED_JOBS not in os.environ or not output.is_local:
         return
-    if not Path(output.spelling).expanduser().is_absolute() or "runtime_resources" in Path(output.path).parts:
+    if not local_path(output.spelling).is_absolute() or "runtime_resources" in Path(output.path).parts:
         raise UserError(f"{output}: a submitted job's own folder is lost when it ends; {_SHARE_IT}")
 
 

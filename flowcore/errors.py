@@ -2,7 +2,8 @@
 
 import errno
 import re
-from collections.abc import Iterable
+import reprlib
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 from flowcore.uris import public_form, without_credentials
@@ -26,7 +27,9 @@ class RunError(RuntimeError):
 
 def shown(value: object, width: int = 60) -> str:
     """A user's value, quoted and short enough for a one-line message."""
-    text = without_credentials(public_form(str(value)))
+    # YAML's aliases can make a list that is small in memory and endless in print.
+    text = reprlib.repr(value) if isinstance(value, list | tuple | dict | set) else str(value)
+    text = without_credentials(public_form(text))
     return repr(text if len(text) <= width else text[: width - 3] + "...")
 
 
@@ -36,6 +39,10 @@ def choices(name: str, known: Iterable[str], most: int = 16) -> str:
     if nearest := get_close_matches(name, known, n=1):
         return f"did you mean {shown(nearest[0])}?"
     return "choose from " + ", ".join(map(shown, known[:most])) + (", ..." if len(known) > most else "")
+
+
+def first_few(names: Sequence[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def first_line(error: BaseException) -> str:

@@ -2,12 +2,11 @@
 
 import gzip
 import hashlib
-import io
 import os
 import time
 import uuid
 import zlib
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
@@ -28,6 +27,16 @@ _REREAD_SECONDS = 30
 
 class _ReplacedError(OSError):
     pass
+
+
+def local_path(spelling: str) -> Path:
+    """With `~` as the home folder. Unlike `Path.expanduser`, it leaves a name such as `~$draft` alone."""
+    return Path(os.path.expanduser(spelling))  # noqa: PTH111
+
+
+def _not_utf8_name(path: bytes) -> UserError:
+    """Arrow opens no such file."""
+    return UserError(f"{path.decode(errors='backslashreplace')}: its name is not UTF-8; rename it")
 
 
 def _needs_no_lease() -> None:
@@ -58,7 +67,12 @@ class Location:
             raise UserError(
                 f"{public_form(spelling)}: looks like a mistyped URI; write s3://[KEY:SECRET@]BUCKET/PATH, or ./PATH"
             )
-        return cls(fs.LocalFileSystem(), Path(spelling).expanduser().absolute().as_posix(), spelling)
+        path = local_path(spelling).absolute().as_posix()
+        try:
+            path.encode()
+        except UnicodeEncodeError as error:
+            raise _not_utf8_name(os.fsencode(path)) from error
+        return cls(fs.LocalFileSystem(), path, spelling)
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         # The lease stays with the driver. Workers look for its probe file, which a run that takes over removes.
@@ -75,9 +89,17 @@ class Location:
         return PurePosixPath(self.path).name
 
     @property
+    def parent(self) -> "Location":
+        return replace(self, path=self.path.rpartition("/")[0], spelling=self.spelling.rpartition("/")[0] or ".")
+
+    @property
     def suffix(self) -> str:
         """The format's suffix in lower case, looking past `.gz`."""
         return PurePosixPath(self.name.lower().removesuffix(".gz")).suffix
+
+    @property
+    def is_gzipped(self) -> bool:
+        return self.name.lower().endswith(".gz")
 
     @property
     def is_local(self) -> bool:
@@ -122,7 +144,10 @@ class Location:
         """The bytes of each file below this folder, by its name relative to it, in the order of the names."""
         found = self.filesystem.get_file_info(fs.FileSelector(self.path, allow_not_found=True, recursive=recursive))
         prefix = self.path.rstrip("/") + "/"
-        return dict(sorted((info.path.removeprefix(prefix), info.size) for info in found if info.is_file))
+        try:
+            return dict(sorted((info.path.removeprefix(prefix), info.size) for info in found if info.is_file))
+        except UnicodeDecodeError as error:
+            raise _not_utf8_name(error.object) from error
 
     def files(self, recursive: bool = False) -> list[str]:
         return list(self.file_sizes(recursive))
@@ -156,13 +181,13 @@ class Location:
         return state.hexdigest()
 
     @contextmanager
-    def _reading(self) -> Iterator[Any]:
+    def unpacked(self) -> Iterator[Any]:
         """A binary stream, which unpacks a name in `.gz`."""
         if not self.is_file():
             raise UserError(f"{self}: {'a folder, not a file' if self.is_folder() else 'no such file'}")
         try:
             with self.opened() as file, pa.BufferedInputStream(file, _BUFFER_BYTES) as stream:
-                yield gzip.GzipFile(fileobj=stream) if self.name.lower().endswith(".gz") else stream
+                yield gzip.GzipFile(fileobj=stream) if self.is_gzipped else stream
         except _ReplacedError:
             raise
         except (OSError, EOFError, zlib.error) as error:
@@ -173,32 +198,11 @@ class Location:
         deadline = time.monotonic() + _REREAD_SECONDS
         while True:
             try:
-                with self._reading() as stream:
+                with self.unpacked() as stream:
                     return stream.read()
             except _ReplacedError:
                 if time.monotonic() > deadline:
                     raise
-
-    def _not_utf8(self, line: int) -> UserError:
-        return UserError(f"{self}, line {line}: not UTF-8 text; save the file as UTF-8")
-
-    def read_text(self) -> str:
-        content = self.read_bytes()
-        try:
-            return content.decode("utf-8-sig")
-        except UnicodeDecodeError as error:
-            raise self._not_utf8(content.count(b"\n", 0, error.start) + 1) from error
-
-    def lines(self) -> Generator[str, None, None]:
-        """The text, a line at a time, with each line's own ending."""
-        with self._reading() as stream:
-            # A strict decoder would fail a whole buffer ahead, and could not name the line.
-            for number, line in enumerate(io.TextIOWrapper(stream, "utf-8-sig", "surrogateescape", newline=""), 1):
-                try:
-                    line.encode()
-                except UnicodeEncodeError as error:
-                    raise self._not_utf8(number) from error
-                yield line
 
     def _make_parent(self) -> None:
         if self.is_local:
@@ -218,7 +222,7 @@ class Location:
 
         A name in `.gz` is compressed.
         """
-        compression = "gzip" if self.name.lower().endswith(".gz") else None
+        compression = "gzip" if self.is_gzipped else None
         draft = self if in_place else replace(self, path=f"{self.path}.{uuid.uuid4().hex}{UNFINISHED}")
         self.check_lease()
         self._make_parent()

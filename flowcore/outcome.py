@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from html import escape
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -14,7 +15,8 @@ Tables = Mapping[str, "pd.DataFrame | Callable[[], pd.DataFrame]"]
 class Outcome:
     """A finished run. Printing it gives the command's summary. Each of its `tables` is also an attribute."""
 
-    def __init__(self, out: str, report: str, answer: Sequence[str], tables: Tables) -> None:
+    def __init__(self, out: str, report: str, answer: Sequence[str], tables: Tables, page: str) -> None:
+        self._page = page
         self.out, self.report, self.answer, self._tables = out, report, list(answer), dict(tables)
 
     def _table(self, name: str) -> "pd.DataFrame":
@@ -37,3 +39,9 @@ class Outcome:
 
     def __repr__(self) -> str:
         return self.summary
+
+    def _repr_html_(self) -> str:
+        """For a notebook: the summary, and the report in a frame that has no access to the notebook."""
+        lines = "<br>".join(map(escape, self.summary.splitlines()))
+        frame = f'<iframe sandbox="allow-scripts" width="100%" height="700" srcdoc="{escape(self._page)}"></iframe>'
+        return f"<p>{lines}</p><details><summary>The report</summary>{frame}</details>"

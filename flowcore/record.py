@@ -6,6 +6,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel, ConfigDict, ValidationError
+
 from flowcore.errors import UserError
 from flowcore.location import Location
 from flowcore.settings import Settings
@@ -15,6 +17,19 @@ FORMAT_VERSION = 2
 RECORD, REPORT, LOG, SHARDS = "run.json", "report.html", "ray.log", "shards"
 RunRecord = dict[str, Any]
 _LIBRARIES = "shapeflow ray numpy numba pyarrow torch scikit-learn sentence-transformers gensim"
+
+
+class _Essentials(BaseModel):
+    """What later runs read of a record."""
+
+    model_config = ConfigDict(strict=True, defer_build=True)
+
+    format_version: int
+    command: str
+    status: str
+    files: list[str]
+    checksums: dict[str, list[str]]
+    previous: dict[str, Any] = {}
 
 
 def _public(value: Any) -> Any:
@@ -57,12 +72,19 @@ def read_record(folder: Location) -> RunRecord | None:
         return None
     try:
         record = json.loads((folder / RECORD).read_bytes())
-    except ValueError:
+    except (ValueError, RecursionError):
         return None
     if not isinstance(record, dict) or record.get("product") != "shapeflow":
         return None
-    if record["format_version"] > FORMAT_VERSION:
+    if isinstance(stored := record.get("format_version"), int) and stored > FORMAT_VERSION:
         raise UserError(f"{folder / RECORD}: written by a newer shapeflow; upgrade, or choose another folder")
+    try:
+        _Essentials.model_validate({"checksums": {}} | record if stored == 1 else record)  # which had none
+    except ValidationError as error:
+        field = error.errors()[0]["loc"][0]
+        raise UserError(
+            f"{folder / RECORD}: its `{field}` is missing or damaged; restore the file, or choose another folder"
+        ) from None
     # The record is only a file, so it is not trusted to name anything outside the folder.
     record["files"] = [name for name in record["files"] if name == Path(name).name and name.strip(".")]
     return record

@@ -118,8 +118,8 @@ class RunFolder:
 
     def conclude(self, page: Page, tables: Tables, remarks: Sequence[str] = ()) -> Outcome:
         """Write the report. The summary is its answer and the `remarks`."""
-        self.draft(REPORT).write_bytes(page.html().encode())
-        return Outcome(str(self.folder), str(self.folder / REPORT), [*page.answer, *remarks], tables)
+        self.draft(REPORT).write_bytes((html := page.html()).encode())
+        return Outcome(str(self.folder), str(self.folder / REPORT), [*page.answer, *remarks], tables, html)
 
     def publish(self, is_final: bool = False) -> None:
         """Move the drafts to their places. The end of the run does so."""

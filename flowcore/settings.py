@@ -1,15 +1,26 @@
 """A command's settings. Each has one name, as an option, a keyword and a key of a job file."""
 
+import io
 import os
 from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
-from flowcore.errors import UserError, choices, shown
+from flowcore.errors import UserError, choices, first_line, shown
 from flowcore.uris import public_form
 
 T = TypeVar("T")
+_LARGEST_INTEGER = 2**63 - 1
 
 
 def _as_list(value: Any) -> Any:
@@ -22,6 +33,23 @@ Several = Annotated[list[T], BeforeValidator(_as_list)]
 
 Where = Annotated[str, BeforeValidator(lambda value: os.fspath(value) if isinstance(value, os.PathLike) else value)]
 """A path or a URI."""
+
+
+def checked_encoding(name: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), name)
+    except (LookupError, ValueError):
+        raise UserError(f"unknown encoding {shown(name)}; give one such as cp1252, latin-1 or utf-16") from None
+    return name
+
+
+Encoding = Annotated[
+    Annotated[str, AfterValidator(checked_encoding)] | None,
+    Field(title="NAME", description="the encoding of text files, such as cp1252 or utf-16 (default: UTF-8)"),
+]
+Quoting = Annotated[
+    bool | None, Field(title="yes|no", description="whether quotes in a CSV or TSV file wrap cells, or are text")
+]
 
 
 def one_of(names: Collection[str], kind: str) -> AfterValidator:
@@ -44,14 +72,19 @@ def in_words(names: Collection[str]) -> str:
 def _read_job_file(path: str | os.PathLike[str]) -> dict[str, Any]:
     import yaml
 
+    from flowcore.input_files import read_whole
     from flowcore.location import Location
 
-    file = Location.of(path)
+    content = read_whole(file := Location.of(path))
     try:
-        values = yaml.safe_load(file.read_text()) or {}
+        values = yaml.safe_load(content) or {}
+    except RecursionError:
+        raise UserError(f"{file}: is nested too deeply; write lines such as `seed: 0`") from None
+    except (ValueError, KeyError, AttributeError) as error:  # as YAML makes a date, a number or a tagged value
+        raise UserError(f"{file}: has a value that YAML cannot read ({first_line(error)}); mend or quote it") from error
     except yaml.YAMLError as error:
         place = f", line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
-        raise UserError(f"{file}{place}: not YAML ({getattr(error, 'problem', 'unreadable')})") from error
+        raise UserError(f"{file}{place}: not YAML ({getattr(error, 'problem', 'it must be UTF-8 text')})") from error
     if not isinstance(values, dict):
         raise UserError(f"{file}: expected lines such as `seed: 0`")
     return {str(key).replace("-", "_"): value for key, value in values.items()}
@@ -59,6 +92,14 @@ def _read_job_file(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @field_validator("*")
+    @classmethod
+    def _fits_64_bits(cls, value: Any, field: ValidationInfo) -> Any:
+        for one in value if isinstance(value, list) else [value]:
+            if isinstance(one, int) and abs(one) > _LARGEST_INTEGER:
+                raise ValueError(f"`{field.field_name}` is too large; the limit is {_LARGEST_INTEGER:,}")
+        return value
 
     @classmethod
     def load(cls, config: str | os.PathLike[str] | None = None, **given: Any) -> Self:

@@ -145,7 +145,7 @@ def run_worker_group(
         if error := outcome.exception():
             cause = next(iter(getattr(error, "worker_failures", {}).values()), error)
             raise RunError(f"training failed: {first_line(cause)}") from error
-        return [(scratch / f"{name}.{rank}").read_text().split() for rank in range(workers)]
+        return [(scratch / f"{name}.{rank}").read_bytes().decode().split() for rank in range(workers)]
     finally:
         with suppress(OSError):  # it must not hide the first error
             scratch.delete()

@@ -27,7 +27,9 @@ class Accounting(NamedTuple):
     points: int
     cut_sentences: dict[str, int] | None
     """By encoder; None if the vectors were given."""
-    unread_files: Sequence[str]
+    notices: Sequence[str]
+    text_columns: Sequence[str]
+    """If each row had several texts, their columns."""
 
 
 class Example(NamedTuple):

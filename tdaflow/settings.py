@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, create_model
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, create_model, field_serializer
 
-from flowcore.settings import Settings, Several, Where, in_words, one_of
+from flowcore.settings import Encoding, Quoting, Settings, Several, Where, in_words, one_of
 from tdaflow.evaluation.blocks import BASELINES, FEATURE_SETS
 from tdaflow.evaluation.classifiers import CLASSIFIERS, RIDGE
 from tdaflow.topology.vectorisers import VECTORISERS, Representation
@@ -33,19 +33,33 @@ Grids = create_model("Grids", __base__=Settings, **_GRIDS)
 
 class CorpusSettings(Settings):
     corpus: Where = Field(
-        description="a table (CSV, TSV, JSON Lines, Parquet), a folder or quoted glob of tables, "
-        "a folder of .txt files, or a TED folder"
+        description="a table (CSV, TSV, Excel, JSON, JSON Lines, Parquet) or a text (.txt, .md, .srt, .vtt), "
+        "a folder or quoted glob of either, or a TED folder"
     )
     out: Where = Field(title="DIR", description="folder or URI for the results; the same command resumes there")
-    text_column: str = Field("text", title="COLUMN", description="the table's column of texts")
+    text_column: Several[str] = Field(
+        ["text"],
+        min_length=1,
+        title="COLUMN",
+        description="the table's column of texts; repeat it to make each column a class",
+    )
     id_column: str | None = Field(None, title="COLUMN", description="its column of ids (default: id, or row numbers)")
     vector_column: str | None = Field(
         None, title="COLUMN", description="its column of your own vectors (default: vector, if it has no texts)"
+    )
+    encoding: Encoding = None
+    quoting: Quoting = None
+    sheet: str | None = Field(
+        None, title="NAME", coerce_numbers_to_str=True, description="which sheet of a workbook that has several tables"
     )
     limit: PositiveInt | None = Field(None, description="read only the first N rows")
     min_sentences: PositiveInt = Field(4, description="skip shorter documents")
     max_sentences: PositiveInt | None = Field(None, description="refuse longer documents (default: 10,000)")
     gpus: int | None = Field(None, ge=0, description="GPUs to embed on (default: all that torch can use)")
+
+    @field_serializer("text_column")
+    def _one_name_or_several(self, names: list[str]) -> str | list[str]:
+        return names[0] if len(names) == 1 else names
 
 
 class FeatureSettings(CorpusSettings):

@@ -1,7 +1,10 @@
 """A formal context."""
 
 import sys
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping, Set
+from html import escape
+from itertools import chain
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +13,11 @@ from boaflow.contexts.sets import Sets, sets_from_pairs, sets_from_table
 from flowcore.errors import UserError, shown
 
 MOST_CELLS = 100_000_000
-_ONLY_CROSSES = "a context holds only 0 and 1, or False and True; fill, threshold or scale the table first"
+_MOST_SHOWN = 25
+_ONLY_CROSSES = (
+    "a context holds only 0 and 1, or False and True; make names the index, fill or threshold the cells, "
+    "or give a set of names for each object"
+)
 
 
 def check_cells(shape: tuple[int, int], what: str) -> None:
@@ -59,10 +66,43 @@ def _sparse_rows(matrix: Any) -> Sets:
     return sets_from_pairs(cells.row[cells.data == 1], cells.col[cells.data == 1], cells.shape[0])
 
 
-class Context:
-    """Objects by attributes, from a 2-D array, a DataFrame or a scipy sparse matrix of 0 and 1.
+def _is_of_sets(table: Any) -> bool:
+    return isinstance(table, Mapping) or (
+        isinstance(table, list | tuple) and bool(table) and all(isinstance(row, Set) for row in table)
+    )
 
-    Names come from `objects` and `attributes`, or the DataFrame's index and columns, or are the positions.
+
+def _listed_attributes(name: object, row: Any) -> list[Any]:
+    if isinstance(row, Set):  # whose own order changes from run to run
+        return sorted(row, key=lambda item: (0, item, "") if isinstance(item, Real) else (1, 0, str(item)))
+    if isinstance(row, str | bytes | Mapping) or not isinstance(row, Iterable):
+        raise UserError(f"object {shown(name)} has {shown(row)}; give its attributes as a set")
+    return list(row)
+
+
+def _from_sets(table: Any, attributes: Iterable[Hashable] | None) -> tuple[Sets, list[Any], list[Any]]:
+    """The rows and the names, from each object's attributes."""
+    given = dict(table if isinstance(table, Mapping) else enumerate(table))
+    rows = [_listed_attributes(name, row) for name, row in given.items()]
+    try:
+        found = dict.fromkeys(chain.from_iterable(rows))
+    except TypeError as error:
+        raise UserError("an attribute's name must be a text, a number or a tuple") from error
+    if found and found.keys() <= {0, 1} and not all(isinstance(row, Set) for row in given.values()):
+        raise UserError("lists of 0 and 1 could be rows, columns or names; give a DataFrame, or sets of names")
+    names = list(found if attributes is None else attributes)
+    column_of = {name: column for column, name in enumerate(names)}
+    if unknown := [name for name in found if name not in column_of]:
+        raise UserError(f"the attribute {shown(unknown[0])} is not among the names given; add it")
+    owners = np.repeat(np.arange(len(rows)), np.fromiter(map(len, rows), int))
+    return sets_from_pairs(owners, [column_of[name] for row in rows for name in row], len(rows)), list(given), names
+
+
+class Context:
+    """Objects by attributes, from a 2-D array, a DataFrame or a scipy sparse matrix of 0 and 1, or from a dict or a
+    list of each object's set of attributes.
+
+    Names come from `objects` and `attributes`, or the table's own, or are the positions.
     Only the crosses are stored: `rows` holds each object's attributes, by position.
 
     >>> Context([[1, 0], [1, 1]], ["duck", "swan"], ["swims", "white"])
@@ -72,6 +112,12 @@ class Context:
     def __init__(
         self, table: Any, objects: Iterable[Hashable] | None = None, attributes: Iterable[Hashable] | None = None
     ) -> None:
+        if _is_of_sets(table):
+            self.rows, keys, self.attributes = _from_sets(table, attributes)
+            self.objects = _names(keys if objects is None else objects, len(keys), "objects")
+            return
+        if attributes is None and hasattr(table, "schema"):  # Arrow's and Polars' tables
+            attributes = list(getattr(table, "column_names", table.schema))
         if (pandas := sys.modules.get("pandas")) and isinstance(table, pandas.DataFrame):
             objects = table.index if objects is None else objects
             attributes = table.columns if attributes is None else attributes
@@ -117,6 +163,17 @@ class Context:
 
     def __repr__(self) -> str:
         return "<Context of {:,} objects, {:,} attributes and {:,} crosses>".format(*self.shape, self.crosses)
+
+    def _repr_html_(self) -> str:
+        """For a notebook: the top left of the cross table."""
+        columns = range(min(len(self.attributes), _MOST_SHOWN))
+        lines = ["<th></th>" + "".join(f"<th>{escape(str(self.attributes[column]))}</th>" for column in columns)]
+        for row, name in enumerate(self.objects[:_MOST_SHOWN]):
+            crosses = set(self.rows.items[self.rows.starts[row] : self.rows.starts[row + 1]].tolist())
+            cells = "".join(f"<td>{'×' * (column in crosses)}</td>" for column in columns)
+            lines.append(f"<th>{escape(str(name))}</th>{cells}")
+        rest = f" The first {_MOST_SHOWN} of each are shown." if max(self.shape) > _MOST_SHOWN else ""
+        return f"<table><tr>{'</tr><tr>'.join(lines)}</tr></table><p>{repr(self)[1:-1]}.{rest}</p>"
 
 
 def as_context(context: Any) -> Context:

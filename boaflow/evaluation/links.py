@@ -1,6 +1,5 @@
 """Link prediction: which authors will write their first paper together after a given year?"""
 
-import json
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Self
@@ -18,35 +17,13 @@ from boaflow.contexts.context import Context
 from boaflow.contexts.sets import Sets
 from boaflow.evaluation.baselines import vectors_with_baselines
 from boaflow.evaluation.fca2vec import sentences
-from flowcore import delimited
-from flowcore.errors import UserError, shown
-from flowcore.location import Location
+from flowcore.errors import UserError
 from flowcore.statistics import placements
 
 if TYPE_CHECKING:
     from boaflow.models.model import Model
 
 _EPOCHS, _FOLDS, _MOST_AUTHORS = 200, 5, 5000
-
-
-def read_years(file: Location, context: Context) -> np.ndarray:
-    """Each attribute's year, from JSON (`{"paper": 2015}` or `{"paper": {"year": 2015}}`) or `paper,year` rows."""
-    text = file.read_text()
-    try:
-        if file.suffix == ".json":
-            given = {
-                name: entry.get("year") if isinstance(entry, dict) else entry
-                for name, entry in json.loads(text).items()
-            }
-        else:
-            separator = max(delimited.SEPARATORS, key=text.count)
-            given = {row.cells[0].strip(): row.cells[-1] for row in delimited.rows(text, separator, file)}
-    except (json.JSONDecodeError, AttributeError) as error:
-        raise UserError(f'{file}: expected a JSON object such as {{"paper": 2015}}') from error
-    for name in map(str, context.attributes):
-        if not str(given.get(name)).strip().isdecimal():
-            raise UserError(f"{file}: gives no year for the attribute {shown(name)}; add one")
-    return np.array([int(str(given[str(name)])) for name in context.attributes])
 
 
 def _coauthors(papers: scipy.sparse.csr_array) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 
 from boaflow.contexts.context import Context
 from boaflow.contexts.sets import Sets, taken, transposed
+from boaflow.lattice.support import fewest_objects
 from flowcore.kernels import compiled, inlined
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -101,7 +102,8 @@ class Clarified(NamedTuple):
         return len(self.row_class) == len(self.rows.starts) - 1
 
 
-def clarify(context: Context, min_support: int = 0, may_flip: bool = True) -> Clarified:
+def clarify(context: Context, min_support: float = 0, may_flip: bool = True) -> Clarified:
+    min_support = fewest_objects(min_support, len(context.objects))
     # Support is counted in rows, so with a minimum every object keeps its own.
     starts, items, width, row_class, column_class, flipped, has_full_row = _clarify(
         *context.rows, len(context.attributes), min_support <= 1, may_flip and not min_support

@@ -128,7 +128,7 @@ def check_feasible(table: Clarified, limit: float) -> TreeSamples:
     return found
 
 
-def estimate_concepts(context: Any, seed: int = 0, min_support: int = 0) -> Estimate:
+def estimate_concepts(context: Any, seed: int = 0, min_support: float = 0) -> Estimate:
     """The number of concepts, without bias and in a second or two. A lattice that is quick to count is counted."""
     walker = Walker(clarify(as_context(context), min_support))
     if walker.run(_EXACT_EFFORT):

@@ -23,10 +23,11 @@ def _finish(walker: Walker) -> int:
     return walker.count
 
 
-def count_concepts(context: Any, min_support: int = 0, max_concepts: float = MOST_CONCEPTS) -> int:
+def count_concepts(context: Any, min_support: float = 0, max_concepts: float = MOST_CONCEPTS) -> int:
     """The number of concepts with at least `min_support` objects, top and bottom included.
 
-    A lattice that is estimated to have more than `max_concepts` is refused.
+    A `min_support` below 1 is a share of the objects. A lattice that is estimated to have more than `max_concepts`
+    is refused.
 
     >>> count_concepts([[1, 0], [0, 1]])
     4
@@ -34,7 +35,7 @@ def count_concepts(context: Any, min_support: int = 0, max_concepts: float = MOS
     return _finish(Walker(clarify(as_context(context), min_support), limit=max_concepts))
 
 
-def concept_batches(context: Any, min_support: int = 0, extents: bool = True) -> Iterator[Concepts]:
+def concept_batches(context: Any, min_support: float = 0, extents: bool = True) -> Iterator[Concepts]:
     """The concepts as arrays, some thousands at a time: the fast way to read many.
 
     With `extents=False` the extents are left empty, which is faster when they are large.
@@ -44,7 +45,7 @@ def concept_batches(context: Any, min_support: int = 0, extents: bool = True) ->
     yield from unwalked_concepts(table)
 
 
-def concepts(context: Any, min_support: int = 0) -> Iterator[tuple[tuple[Any, ...], tuple[Any, ...]]]:
+def concepts(context: Any, min_support: float = 0) -> Iterator[tuple[tuple[Any, ...], tuple[Any, ...]]]:
     """Each concept with at least `min_support` objects, lazily, as tuples of names: (extent, intent).
 
     >>> from boaflow import Context
@@ -56,7 +57,7 @@ def concepts(context: Any, min_support: int = 0) -> Iterator[tuple[tuple[Any, ..
         yield from zip(extents.named(context.objects), intents.named(context.attributes), strict=True)
 
 
-def co_intent(context: Any, min_support: int = 0, max_concepts: float = MOST_CONCEPTS) -> np.ndarray:
+def co_intent(context: Any, min_support: float = 0, max_concepts: float = MOST_CONCEPTS) -> np.ndarray:
     """For each pair of attributes, `2 n(a, b) / (n(a) + n(b))`, or 1 if both counts are 0.
 
     `n` counts the intents that hold the attributes and whose extent is not empty.

@@ -20,7 +20,7 @@ def check_pairs(context: Context) -> None:
         )
 
 
-def clarify_for_pairs(context: Context, min_support: int = 0) -> Clarified:
+def clarify_for_pairs(context: Context, min_support: float = 0) -> Clarified:
     check_pairs(context)
     return clarify(context, min_support, may_flip=False)
 

@@ -23,7 +23,7 @@ from flowcore.progress import SILENT_SECONDS, progress_bar
 
 
 def _read(settings: ReadSettings) -> Context:
-    return read_context(settings.file, settings.format, settings.scale, settings.header, settings.part)
+    return read_context(settings.file, **settings.reading_options)
 
 
 def _output(path: str | None, suffixes: tuple[str, ...], *inputs: PathLike | None) -> Location | None:

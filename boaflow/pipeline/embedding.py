@@ -24,7 +24,7 @@ def embed(
 ) -> Outcome:
     """Write named vectors, the predicted concept count and a 2-D map. `options` are those of `boaflow embed`."""
     settings = EmbedSettings.load(config, file=file, out=out, **options)
-    context = read_context(settings.file, settings.format, settings.scale, settings.header, settings.part)
+    context = read_context(settings.file, **settings.reading_options)
     check_cells(context.shape, settings.file)
     if 0 in context.shape:
         raise UserError(f"{settings.file}: has no objects or no attributes, so there is nothing to embed")

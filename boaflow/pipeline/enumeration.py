@@ -72,7 +72,7 @@ def count_on_ray(
     context: Any,
     co_intent: bool = False,
     work: PathLike | None = None,
-    min_support: int = 0,
+    min_support: float = 0,
     max_concepts: float = MOST_CONCEPTS,
 ) -> Counts:
     """`count_concepts`, and `co_intent` on request, over Ray. Finished subtrees are kept in `work`, if given.

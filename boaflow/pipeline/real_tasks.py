@@ -4,24 +4,38 @@ from typing import Any
 
 import pandas as pd
 
+from boaflow.contexts.context import Context
 from boaflow.contexts.files import read_context
 from boaflow.evaluation.clustering import ClusteringTask
-from boaflow.evaluation.links import LinkTask, read_years
+from boaflow.evaluation.links import LinkTask
+from boaflow.evaluation.years import read_years
 from boaflow.models.storage import find_model
 from boaflow.pipeline.experiments import run_experiment, write_frames
 from boaflow.report.real_tasks import evaluation_page
 from boaflow.settings import EvaluateSettings
+from flowcore.errors import UserError
 from flowcore.location import Location, PathLike
 from flowcore.outcome import Outcome
 from flowcore.record import REPORT
 from flowcore.run_folder import open_run
 
 
+def _read(file: str, settings: EvaluateSettings) -> Context:
+    try:
+        return read_context(file, **settings.reading_options)
+    except UserError as error:
+        if settings.clustering and settings.links and " --" in str(error):
+            raise UserError(
+                f"{error} (an option applies to both contexts; if they differ, run each task alone)"
+            ) from None
+        raise
+
+
 def _link_tasks(settings: EvaluateSettings) -> list[LinkTask]:
     if not (settings.links and settings.years):
         return []
-    context = read_context(settings.links)
-    years = read_years(Location.of(settings.years), context)
+    context = _read(settings.links, settings)
+    years = read_years(Location.of(settings.years), context, settings.encoding, settings.quoting)
     return [LinkTask.of(context, years, year, settings.links) for year in sorted(settings.cut_year, reverse=True)]
 
 
@@ -32,7 +46,7 @@ def evaluate(
     settings = EvaluateSettings.load(config, model=model, out=out, **options)
     stored = find_model(settings.model)
     clustering = (
-        ClusteringTask.of(read_context(settings.clustering), settings.clusters, settings.clustering)
+        ClusteringTask.of(_read(settings.clustering, settings), settings.clusters, settings.clustering)
         if settings.clustering
         else None
     )

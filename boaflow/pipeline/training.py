@@ -155,7 +155,8 @@ def _fit(run: RunFolder, training: _Training) -> History:
         _train_on_ray(run, training, done)
     if training.diverged_file.is_file():
         raise UserError(
-            f"training diverged in epoch {training.diverged_file.read_text()}: its numbers are no longer finite; "
+            f"training diverged in epoch {training.diverged_file.read_bytes().decode()}: "
+            "its numbers are no longer finite; "
             f"lower --learning-rate from {training.settings.recipe['learning_rate']:g}"
         )
     weights, history = training.stored()

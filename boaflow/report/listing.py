@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from boaflow.contexts import arrow
-from boaflow.contexts.formats.tabular import csv_lines
+from boaflow.contexts.formats.cross_table import csv_lines
 from boaflow.contexts.sets import Sets
 from flowcore.errors import UserError
 from flowcore.location import Location

@@ -1,6 +1,6 @@
 """An index of a corpus's documents. It takes about 70 bytes for each; their texts stay in the files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -12,10 +12,12 @@ import pyarrow.compute as pc
 from flowcore.errors import UserError, shown
 from flowcore.location import Location
 from flowcore.parquet import open_parquet
+from flowcore.row_blocks import row_blocks
 from flowcore.shards import KEY, Rows
 from tdaflow.corpus.splitting import field_column
 
 _USED = 0
+_CELLS_AT_ONCE = 1 << 22
 
 
 def _as_keys(column: pa.ChunkedArray) -> np.ndarray:
@@ -47,13 +49,16 @@ class Documents:
     """Why documents are skipped. The first is empty, and is that of the used ones."""
 
     @classmethod
-    def of(cls, rows: Rows) -> Self:
-        """Rows without an id are numbered."""
+    def of(cls, rows: Rows, text_columns: Sequence[str] = ()) -> Self:
+        """Rows without an id are numbered. With `text_columns`, each row of the input gave a document for each."""
         table = rows.read(["id", "points", "reason"])
         ids = table["id"].combine_chunks()
         if ids.null_count:
-            numbers = pa.array(np.arange(1, len(ids) + 1)).cast(pa.string())
-            ids = pc.coalesce(ids, pc.binary_join_element_wise("row", numbers, " "))
+            numbers, columns = np.divmod(np.arange(len(ids)), len(text_columns) or 1)
+            endings = pa.array([f"/{name}" for name in text_columns] or [""]).take(columns)
+            ids = pc.coalesce(
+                ids, pc.binary_join_element_wise("row ", pa.array(numbers + 1).cast(pa.string()), endings, "")
+            )
         reasons = tuple(dict.fromkeys(["", *table["reason"].unique().to_pylist()]))
         reason_of = pc.index_in(table["reason"], pa.array(reasons)).to_numpy()
         return cls(rows, ids, table["points"].to_numpy(), reason_of, reasons)
@@ -119,9 +124,13 @@ class Documents:
     def numbers(self, column: str) -> np.ndarray:
         return self.rows.read([column])[column].to_numpy()
 
-    def cells(self, column: str) -> list[str]:
-        """Of one of the user's columns that the run asked for."""
-        return self.rows.read([field_column(column)])[0].to_pylist()
+    def cells(self, columns: Iterable[str]) -> Iterator[list[str]]:
+        """Of each of some of the user's columns that the run asked for. Each reading parses a file's whole schema."""
+        for block in row_blocks(list(map(field_column, columns)), max(_CELLS_AT_ONCE // max(len(self), 1), 1)):
+            yield from (column.to_pylist() for column in self.rows.read(block).columns)
+
+    def notices(self) -> list[str]:
+        return list(pc.list_flatten(self.rows.read(["notices"])[0]).unique().to_pylist())
 
     def titles(self) -> list[str]:
         titles = self.rows.read(["title"])["title"].to_pylist()

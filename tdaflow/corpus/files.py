@@ -11,6 +11,9 @@ from flowcore.location import Location
 from flowcore.record import LOG, RECORD, SHARDS, read_record
 from tdaflow.corpus.tables import READERS
 
+_HIDDEN = re.compile(r"(^|/)(\.|~\$|__MACOSX/)")  # Office marks an open file with one called ~$NAME
+OFTEN_NO_TABLES = (".json", ".xlsx")
+"""Beside other tables or texts, such files usually describe the data."""
 _WILDCARD = re.compile(r"[*?\[]")
 
 
@@ -21,7 +24,8 @@ def table_suffix(name: str) -> str | None:
 
 def table_called(stem: str, names: Iterable[str]) -> str | None:
     """In whichever format it was saved."""
-    return next((name for name in names if name.lower().partition(".")[0] == stem and table_suffix(name)), None)
+    found = [name for name in names if name.lower().partition(".")[0] == stem and table_suffix(name)]
+    return min(found, key=lambda name: table_suffix(name) in OFTEN_NO_TABLES, default=None)
 
 
 def in_natural_order(names: Iterable[str]) -> list[str]:
@@ -42,7 +46,7 @@ def with_partitions(columns: list[str], partitions: Iterable[str]) -> list[str]:
 
 def corpus_files(folder: Location, recursive: bool = True) -> dict[str, int]:
     """The sizes of the files below a folder, but for hidden ones and those that a run wrote there."""
-    files = {name: size for name, size in folder.file_sizes(recursive).items() if "/." not in f"/{name}"}
+    files = {name: size for name, size in folder.file_sizes(recursive).items() if not _HIDDEN.search(name)}
     for prefix in [name.removesuffix(RECORD) for name in files if name.rpartition("/")[2] == RECORD]:
         if record := read_record(folder / prefix.rstrip("/") if prefix else folder):
             written = tuple(f"{prefix}{name}/" for name in [*record["files"], RECORD, LOG, SHARDS])

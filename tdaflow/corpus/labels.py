@@ -1,20 +1,22 @@
 """Columns as labels: two classes, several, or numbers split at the median."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from unicodedata import normalize
 
 import numpy as np
 
+from flowcore.delimited import plain_name
 from flowcore.errors import UserError, shown
-from tdaflow.corpus.records import Corpus, optional_column
+from tdaflow.corpus.records import Corpus, own_spellings
 
 MISSING = -1
 _BLANKS = {"", "na", "n/a", "#n/a", "nan", "null"}
 _RULES = ("median", "classes")
-_MOST_CLASSES, _MOST_WHOLE_NUMBER_CLASSES = 100, 10
+_MOST_CLASSES, _FEW_CODES, _FEWEST_CODES_USED = 100, 10, 0.9
 _SPACES = r"[ \u00a0\u202f']"
 
 
@@ -26,6 +28,8 @@ class Label:
     """Each document's class, or `MISSING`."""
     numbers: np.ndarray | None = None
     """What was split at the median, if anything was."""
+    could_be_either: bool = False
+    """Whether its numbers could be codes or amounts, and the user has not said which."""
 
     def targets(self) -> np.ndarray:
         """One yes-or-no column for two classes, and one against the rest for each of several."""
@@ -41,25 +45,31 @@ def by_known_documents(labels: Sequence[Label]) -> list[list[Label]]:
     return list(batches.values())
 
 
-def _number(text: str, decimal: str, thousands: str) -> float | None:
+def _number(text: str, decimal: str, thousands: str) -> float | int | None:
     text = re.sub(_SPACES, "", text.replace("−", "-")).strip("%$€£")
     point, group = re.escape(decimal), re.escape(thousands)
     whole = rf"(?:[1-9]\d{{0,2}}(?:{group}\d{{3}})+|\d+)"
     if not re.fullmatch(rf"[+-]?(?:{whole}(?:{point}\d*)?|{point}\d+)(?:e[+-]?\d+)?", text):
         return None
-    number = float(text.replace(thousands, "").replace(decimal, "."))
-    return number if np.isfinite(number) else None
+    number = float(text := text.replace(thousands, "").replace(decimal, "."))
+    if not math.isfinite(number):
+        return None
+    return int(text) if abs(number) >= 2**53 and text.isdecimal() else number  # long codes differ past a float's digits
 
 
 def _as_numbers(values: list[str], where: str, wanted: bool) -> np.ndarray | None:
     """The values as numbers with a decimal point or a decimal comma; None if they are names."""
-    with_point = [_number(value, ".", ",") for value in values]
-    with_comma = [_number(value, ",", ".") for value in values]
-    whole = [np.array(reading) for reading in (with_point, with_comma) if None not in reading]
+    readings = [{value: _number(value, *marks) for value in set(values)} for marks in ((".", ","), (",", "."))]
+    with_point, with_comma = ([reading[value] for value in values] for reading in readings)
+    whole = [
+        np.array(reading, object if int in map(type, reading) else float)
+        for reading in (with_point, with_comma)
+        if None not in reading
+    ]
     if not whole:
         best = min(with_point, with_comma, key=lambda reading: reading.count(None))
         numbers = {number for number in best if number is not None}
-        if wanted or (len(numbers) > _MOST_WHOLE_NUMBER_CLASSES and best.count(None) < len(best) / 2):
+        if wanted or (len(numbers) > _FEW_CODES and best.count(None) < len(best) / 2):
             raise UserError(f"{where}: {shown(values[best.index(None)])} is not a number; mend it or leave it blank")
         return None
     # `1.234` is read as programs write it. `1,234` is refused if its two readings order the values differently.
@@ -70,25 +80,54 @@ def _as_numbers(values: list[str], where: str, wanted: bool) -> np.ndarray | Non
     return whole[0]
 
 
+def _shortest_threshold(numbers: np.ndarray, median: float) -> str:
+    """The median, in as few digits as still split the numbers as it does."""
+    spellings = (
+        np.format_float_positional(median, max(digits, len(f"{abs(median):.0f}")), fractional=False, trim="-")
+        for digits in range(4, 18)
+    )
+    return next(text for text in spellings if (np.sign(numbers - float(text)) == np.sign(numbers - median)).all())
+
+
 def _split_at_median(numbers: np.ndarray) -> tuple[list[str], np.ndarray]:
-    median = np.median(numbers)
+    median = float(np.median(numbers))
+    threshold = _shortest_threshold(numbers, median)
     if median == numbers.max():  # nothing lies above it
-        return [f"below {median:.4g}", f"{median:.4g}"], numbers == median
-    return [f"up to {median:.4g}", f"above {median:.4g}"], numbers > median
+        return [f"below {threshold}", threshold], numbers == median
+    return [f"up to {threshold}", f"above {threshold}"], numbers > median
 
 
-def _classes(
-    values: list[str], spellings: list[str], rule: str | None, where: str
-) -> tuple[list[str], np.ndarray, np.ndarray | None]:
+def _are_like_codes(distinct: np.ndarray, documents: int) -> bool:
+    """A few whole numbers, or more that count up from 0 or 1 with hardly a gap."""
+    if len(distinct) <= 2 or not _are_whole(distinct):
+        return len(distinct) <= 2
+    counts_up = distinct[0] in (0, 1) and len(distinct) >= _FEWEST_CODES_USED * (distinct[-1] - distinct[0] + 1)
+    return len(distinct) <= _FEW_CODES or (counts_up and len(distinct) <= _most_classes(documents))
+
+
+def _are_whole(numbers: np.ndarray) -> bool:
+    return all(number == int(number) for number in numbers)
+
+
+def _most_classes(documents: int) -> int:
+    return min(_MOST_CLASSES, max(documents // 2, 2))
+
+
+def _label(name: str, spellings: list[str], rule: str | None, where: str) -> Label:
+    """Of the documents that have a value."""
+    values = [spelling.casefold() for spelling in spellings]
     numbers = _as_numbers(values, where, wanted=rule == "median")
-    if numbers is None:
-        _, firsts, codes = np.unique(np.array(values, object), return_index=True, return_inverse=True)
-        return [spellings[first] for first in firsts], codes, None
-    distinct, codes = np.unique(numbers, return_inverse=True)
-    like_codes = len(distinct) <= 2 or (len(distinct) <= _MOST_WHOLE_NUMBER_CLASSES and not (distinct % 1).any())
-    if rule == "classes" or (rule is None and like_codes):
-        return [f"{number:g}" for number in distinct], codes, None
-    return *_split_at_median(numbers), numbers
+    distinct, firsts, codes = np.unique(
+        np.array(values, object) if numbers is None else numbers, return_index=True, return_inverse=True
+    )
+    classes = [spellings[first] for first in firsts]
+    if numbers is None or rule == "classes":
+        return Label(name, classes, codes)
+    could_be_either = rule is None and 2 < len(distinct) <= _most_classes(len(values))
+    if rule is None and _are_like_codes(distinct, len(values)):
+        return Label(name, classes, codes, None, could_be_either)
+    amounts = numbers.astype(float)
+    return Label(name, *_split_at_median(amounts), amounts, could_be_either)
 
 
 def _spelling(cell: str) -> str:
@@ -101,15 +140,16 @@ def is_blank(cell: str) -> bool:
 
 def label_columns(corpus: Corpus, requested: Sequence[str]) -> dict[str, str | None]:
     """The columns to predict, each with the rule that a `:median` or `:classes` after its name chose."""
-    columns: dict[str, str | None] = {}
+    rules: dict[str, str | None] = {}
+    plain_names = set(map(plain_name, corpus.columns))
     for request in requested or corpus.default_labels or ["label"]:
         name, _, rule = request.rpartition(":")
-        has_rule = rule in _RULES and optional_column(request, corpus.columns, corpus.source) is None
+        has_rule = rule in _RULES and plain_name(request) not in plain_names
         if not corpus.columns:
             raise UserError(f"{corpus.source}: has no labels; add a column or a labels.csv, or use `tdaflow features`")
-        column = corpus.column(name if has_rule else request, "--label")
-        columns[column] = rule if has_rule else None
-    return columns
+        rules[name if has_rule else request] = rule if has_rule else None
+    spellings = own_spellings(dict.fromkeys(rules, "--label"), corpus.columns, corpus.source)
+    return {spellings[name]: rule for name, rule in rules.items()}
 
 
 def read_label(cells: Sequence[str], column: str, rule: str | None, source: str) -> Label:
@@ -118,11 +158,11 @@ def read_label(cells: Sequence[str], column: str, rule: str | None, source: str)
     if not rows:
         raise UserError(f"{where}: no usable document has a value; fill it in, or name another --label")
     spellings = [_spelling(cells[row]) for row in rows]
-    classes, known, split = _classes([spelling.casefold() for spelling in spellings], spellings, rule, where)
-    codes, numbers = np.full(len(cells), MISSING), np.full(len(cells), np.nan)
-    codes[rows], numbers[rows] = known, split
-    if len(np.unique(known)) < 2:
+    label = _label(column, spellings, rule, where)
+    if len(np.unique(label.codes)) < 2:
         raise UserError(f"{where}: every usable document has the value {shown(spellings[0])}; a label needs two")
-    if len(classes) > min(_MOST_CLASSES, max(len(rows) // 2, 2)):
-        raise UserError(f"{where}: {len(classes)} classes for {len(rows)} documents are too many; merge some")
-    return Label(column, classes, codes, None if split is None else numbers)
+    if len(label.classes) > _most_classes(len(rows)):
+        raise UserError(f"{where}: {len(label.classes)} classes for {len(rows)} documents are too many; merge some")
+    codes, numbers = np.full(len(cells), MISSING), np.full(len(cells), np.nan)
+    codes[rows], numbers[rows] = label.codes, label.numbers
+    return replace(label, codes=codes, numbers=None if label.numbers is None else numbers)

@@ -1,7 +1,7 @@
 """Open a corpus in whichever layout it comes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, cast
 
@@ -9,6 +9,7 @@ from flowcore.errors import UserError
 from flowcore.location import Location, PathLike
 from flowcore.row_blocks import blocks_by_size
 from tdaflow.corpus.files import (
+    OFTEN_NO_TABLES,
     corpus_files,
     in_natural_order,
     matching_files,
@@ -17,45 +18,46 @@ from tdaflow.corpus.files import (
     table_suffix,
     with_partitions,
 )
-from tdaflow.corpus.records import PART_BYTES, Corpus, Part, SizedFile, optional_column, required_column
-from tdaflow.corpus.tables import open_table
+from tdaflow.corpus.records import PART_BYTES, TEXT_COLUMN, Corpus, Part, SizedFile, optional_column, required_column
+from tdaflow.corpus.tables import FileOptions, open_table
 from tdaflow.corpus.ted import is_ted, open_ted
-from tdaflow.corpus.text_folder import open_text_folder, text_files
+from tdaflow.corpus.text_folder import has_text_suffix, is_about_the_data, is_txt, open_text_folder, text_files
 from tdaflow.corpus.text_tables import TextTables, divided
 from tdaflow.corpus.vectors import VectorTables
 
-_VECTORS = "vector"
-_ABOUT_THE_DATA = re.compile(r"(readme|licen[cs]e|notes?)\.txt", re.IGNORECASE)
+VECTORS = "vector"
 
 
 class Columns(NamedTuple):
     """The user's names for a table's columns."""
 
-    text: str = "text"
+    texts: Sequence[str] = ("text",)
     id: str | None = None
     vector: str | None = None
 
 
-def _open_tables(source: str, root: Location, files: list[SizedFile], given: Columns) -> Corpus:
+def _open_tables(source: str, root: Location, files: list[SizedFile], given: Columns, options: FileOptions) -> Corpus:
     """The first file decides the columns, and the others must have those that are used."""
     first = files[0].location
-    table = open_table(first, given.text, given.vector or _VECTORS)
+    table = open_table(first, options, *given.texts, given.vector or VECTORS)
     names = with_partitions(table.columns, partition_cells(first, root))
-    text, vector = optional_column(given.text, names, first), None
+    text, vector = optional_column(given.texts[0], names, first), None
     parts: list[Part]
-    if given.vector or (text is None and optional_column(_VECTORS, names, first)):
+    if given.vector or (text is None and optional_column(VECTORS, names, first)):
+        if len(given.texts) > 1:
+            raise UserError(f"{source}: a table of vectors has one column of texts at most; give one --text-column")
         ids: str | None = required_column(given.id or "id", names, first, "--id-column")
-        vector = required_column(given.vector or _VECTORS, names, first, "--vector-column")
+        vector, texts = required_column(given.vector or VECTORS, names, first, "--vector-column"), [text or ""]
         blocks = blocks_by_size(files, [file.size for file in files], PART_BYTES)
-        parts = [VectorTables(block, root, cast(str, ids), vector, text) for block in blocks]
+        parts = [VectorTables(block, root, options, cast(str, ids), vector, text) for block in blocks]
     else:
-        text = required_column(given.text, names, first, "--text-column")
+        texts = list(dict.fromkeys(required_column(name, names, first, "--text-column") for name in given.texts))
         ids = (
             required_column(given.id, names, first, "--id-column") if given.id else optional_column("id", names, first)
         )
-        parts = [TextTables(pieces, root, text, ids) for pieces in divided(files)]
-    others = [name for name in names if name not in (ids, vector, text)]
-    return Corpus(
+        parts = [TextTables(pieces, root, options, texts, ids) for pieces in divided(files)]
+    others = [name for name in names if name not in (ids, vector, *texts)]
+    corpus = Corpus(
         source,
         parts,
         sum(file.size for file in files),
@@ -63,6 +65,11 @@ def _open_tables(source: str, root: Location, files: list[SizedFile], given: Col
         [file.location for file in files],
         title_column=optional_column("title", others, first),
         has_vectors=vector is not None,
+    )
+    if len(texts) == 1:
+        return corpus
+    return replace(
+        corpus, columns=[*dict.fromkeys([TEXT_COLUMN, *others])], default_labels=[TEXT_COLUMN], text_columns=texts
     )
 
 
@@ -98,33 +105,50 @@ def _check_one_kind(folder: Location, tables: Mapping[str, int], files: Mapping[
 
 
 def _is_document(name: str) -> bool:
-    return bool(text_files([name])) and not _ABOUT_THE_DATA.fullmatch(name.rpartition("/")[2])
+    return is_txt(name) and not is_about_the_data(name)
 
 
-def _open_folder(folder: Location, columns: Columns, ratings_per: str) -> Corpus:
+def _tables_among(data: Mapping[str, int], labels: str | None, has_texts: bool) -> dict[str, int]:
+    tables = {name: size for name, size in data.items() if table_suffix(name) and name != labels}
+    sure = {name: size for name, size in tables.items() if table_suffix(name) not in OFTEN_NO_TABLES}
+    return sure if sure or has_texts else tables
+
+
+def _open_folder(folder: Location, columns: Columns, options: FileOptions, ratings_per: str) -> Corpus:
     files = corpus_files(folder)
     if is_ted(files):
-        return open_ted(folder, files, ratings_per)
-    data, labels = _without_markers(files), table_called("labels", files)
-    tables = {name: size for name, size in data.items() if table_suffix(name) and name != labels}
-    if text_files(files) and (not tables or sum(map(_is_document, files)) > len(tables) or labels):
-        return replace(open_text_folder(folder, files, columns.id or "id"), unread_files=list(tables))
+        return open_ted(folder, files, options, ratings_per)
+    data, labels, texts = _without_markers(files), table_called("labels", files), text_files(files)
+    documents = [name for name in texts if not is_about_the_data(name)]
+    tables = _tables_among(data, labels, has_texts=len(documents) > sum(map(bool, map(table_suffix, data))))
+    if texts and (not tables or len(documents) > len(tables) or labels):
+        return open_text_folder(folder, files, texts, options, columns.id or "id")
     if not tables:
-        raise UserError(f"{folder}: holds neither .txt files nor tables of documents")
+        raise UserError(f"{folder}: holds neither tables nor texts (.txt, .md, .srt, .vtt, or files in class folders)")
     _check_one_kind(folder, tables, data)
-    corpus = _open_tables(str(folder), folder, _sized(folder, tables), columns)
+    corpus = _open_tables(str(folder), folder, _sized(folder, tables), columns, options)
     return replace(corpus, unread_files=[name for name in data if name not in tables])
 
 
-def open_corpus(path: PathLike | Location, columns: Columns | None = None, ratings_per: str = "views") -> Corpus:
-    """A table, a folder or glob of tables, a TED folder or a folder of texts."""
-    where, columns = Location.of(path), columns or Columns()
-    if where.is_file():
-        return _open_tables(str(where), where, [SizedFile(where, where.size() or 0)], columns)
+def open_corpus(
+    path: PathLike | Location,
+    columns: Columns = Columns(),  # noqa: B008
+    options: FileOptions = FileOptions(),  # noqa: B008
+    ratings_per: str = "views",
+) -> Corpus:
+    """A table or a text, a folder or glob of either, or a TED folder."""
+    where = Location.of(path)
     if where.is_folder():
-        return _open_folder(where, columns, ratings_per)
-    folder, files = matching_files(where)
-    return _open_tables(str(where), folder, _sized(folder, _without_markers(files) or files), columns)
+        return _open_folder(where, columns, options, ratings_per)
+    if not where.is_file():
+        folder, files = matching_files(where)
+    elif has_text_suffix(where.name):
+        folder, files = where.parent, {where.name: where.size() or 0}
+    else:
+        return _open_tables(str(where), where, [SizedFile(where, where.size() or 0)], columns, options)
+    if all(map(has_text_suffix, files)):
+        return replace(open_text_folder(folder, files, list(files), options, columns.id or "id"), source=str(where))
+    return _open_tables(str(where), folder, _sized(folder, _without_markers(files) or files), columns, options)
 
 
 def as_one_part(corpus: Corpus) -> Corpus:

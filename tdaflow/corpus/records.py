@@ -1,7 +1,8 @@
 """What every corpus reader returns."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -12,6 +13,8 @@ from flowcore.location import Location
 
 PART_BYTES = 8 << 20
 """About how much of a corpus's files one job reads, where they can be divided."""
+TEXT_COLUMN = "text_column"
+"""Where rows have several texts, the label that says which column a text is from."""
 Wanted = Mapping[str, str | None]
 """The columns that records must have, each with the option that asked for it. One without an option may be absent."""
 
@@ -32,6 +35,13 @@ class Record:
     fields: dict[str, str] = field(default_factory=dict)
     skipped: str = ""
     cloud: GivenCloud | None = None
+    notices: Sequence[str] = ()
+    """What was left out of its file. Only a file's first record has any."""
+
+
+def with_notices(records: Iterable[Record], notices: Sequence[str]) -> Iterator[Record]:
+    for number, record in enumerate(records):
+        yield replace(record, notices=notices) if notices and not number else record
 
 
 class SizedFile(NamedTuple):
@@ -64,6 +74,10 @@ class Corpus:
     has_vectors: bool = False
     unread_files: Sequence[str] = ()
     """The other files of its folder."""
+    notices: Sequence[str] = ()
+    """What else is left out, as far as is known before the records are read."""
+    text_columns: Sequence[str] = ()
+    """If each row has several texts, their columns. Each text is a record."""
 
     def column(self, name: str, option: str) -> str:
         return required_column(name, self.columns, self.source, option)
@@ -71,10 +85,14 @@ class Corpus:
 
 def own_spellings(wanted: Wanted, columns: list[str], source: object) -> dict[str, str]:
     """Each wanted column as one file spells it."""
-    found = {
-        name: required_column(name, columns, source, option) if option else optional_column(name, columns, source)
-        for name, option in wanted.items()
-    }
+    counts = Counter(columns)  # a search for each of thousands of labels would take quadratic time
+
+    def spelling(name: str, option: str | None) -> str | None:
+        if counts[name] == 1:
+            return name
+        return required_column(name, columns, source, option) if option else optional_column(name, columns, source)
+
+    found = {name: spelling(name, option) for name, option in wanted.items()}
     return {name: column for name, column in found.items() if column is not None}
 
 

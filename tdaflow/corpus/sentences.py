@@ -6,16 +6,21 @@ Transcripts glue paragraphs together (`the end.Next one`), which the common spli
 import re
 from collections.abc import Iterator
 
+from tdaflow.corpus.lines import paragraphs_of
+from tdaflow.corpus.markup import without_markup
+from tdaflow.corpus.speakers import without_speakers
 from tdaflow.corpus.tags import without_tags
 
-_PARAGRAPH = re.compile(r"\n\s*\n|\r\s*\r")
 _FULL_STOPS = "。！？।؟"
-_CANDIDATE = re.compile(rf"""([.?!…{_FULL_STOPS}][.?!…]*)(["'”’»」)\]]*)( ?)""")
-_NEXT_WORD = re.compile(r"""["'“‘«„¿¡(\[$—–-]{0,3} ?(\w+)(\.?)""")
+_CANDIDATE = re.compile(rf"""([.?!…{_FULL_STOPS}][.?!…]*+(?: \.(?!\w))*+)((?:["'”’»」)\]]|\*(?= ))*+)( ?)""")
+# Any symbols may come first, but for those that go on with the same sentence.
+_NEXT_WORD = re.compile(r"(?![,;:])[\W_]{0,40}+(\w++)(\.?)")
 _HAS_WORD = re.compile(r"[^\W_]")
 _DOTTED = re.compile(r"(?:[^\W\d_]{1,2}\.)+[^\W\d_]")
 _ADDRESS = re.compile(r"://|^www\b|@")
+_REST_OF_EMAIL = re.compile(r"[\w.+-]{1,64}+@\w")
 _OPENERS = "\"'“‘«„([—–-"
+_LONGEST_WORD = 80
 
 
 def _words(text: str) -> frozenset[str]:
@@ -31,7 +36,7 @@ _BEFORE_NUMBERS = _words(
     "no nos vol p pp fig figs eq sec art ch ca approx jan feb mar apr jun jul aug sep sept oct nov dec"
 )
 # These may also end a sentence; the next word decides.
-_ABBREVIATIONS = _words("etc inc ltd co corp jr sr st ave blvd dept univ al bros sq ft lb lbs oz esq approx")
+_ABBREVIATIONS = _words("etc inc ltd pty co corp jr sr st ave blvd dept univ al bros sq ft lb lbs oz esq approx")
 _SENTENCE_STARTERS = _words(
     "A After All Also An And As At Because But For He Her Here His How However I If In It Its Let My Now On "
     "Our She So That The Their Then There These They This Those To We Well What When Where Who Why Yet You"
@@ -42,10 +47,12 @@ def _ends_sentence(word: str, marks: str, closers: str, glued: bool, following: 
     """Whether the marks after `word` end a sentence, given the word that follows."""
     if marks[0] in _FULL_STOPS:
         return True
-    if following is None:
+    if following is None or marks == ". . .":
         return False
     next_word, next_is_initial = following[1], len(following[1]) == 1 and bool(following[2])
     if glued and (next_word[0].islower() or not word or _ADDRESS.search(word)):
+        return False
+    if glued and (following[0][0] in "/=&_" or _REST_OF_EMAIL.match(following.string, following.start())):
         return False
     if marks != ".":
         trails_off = marks[-1] in ".…"
@@ -74,9 +81,11 @@ def _split_paragraph(paragraph: str) -> Iterator[str]:
     for match in _CANDIDATE.finditer(paragraph):
         marks, closers, space = match.groups()
         stop, end = match.span()
-        window = max(start, stop - 80)
+        if space and stop > start and paragraph[stop - 1] == " ":
+            stop -= 1  # tokenised text sets every stop apart, as in `mr . brown`
+        window = max(start, stop - _LONGEST_WORD)
         word = paragraph[max(paragraph.rfind(" ", window, stop) + 1, window) : stop].lstrip(_OPENERS)
-        if marks == "." and word.isdigit() and len(word) == stop - start <= 2:
+        if marks == "." and word.isdigit() and len(word) == stop - start <= 2 and not start:
             continue  # the number of a list's item
         if _ends_sentence(word.rpartition("—")[2], marks, closers, not space, _NEXT_WORD.match(paragraph, end)):
             glued_quote = not space and closers.endswith('"')
@@ -88,15 +97,27 @@ def _split_paragraph(paragraph: str) -> Iterator[str]:
     yield paragraph[start:]
 
 
+def _sentences_of(paragraph: str) -> list[str]:
+    return [piece for piece in _split_paragraph(" ".join(paragraph.split())) if _HAS_WORD.search(piece)]
+
+
+def _count_ends(text: str) -> int:
+    """The sentences that punctuation ends."""
+    return sum(bool(_CANDIDATE.search(piece[-3:])) for piece in _sentences_of(text))
+
+
+def split_plain_text(text: str) -> list[str]:
+    """As `split_sentences`, for a text that has been through `without_markup`."""
+    paragraphs = paragraphs_of(without_speakers(without_tags(text)), _count_ends)
+    return [sentence for paragraph in paragraphs for sentence in _sentences_of(paragraph)]
+
+
 def split_sentences(text: str) -> list[str]:
-    """The sentences of a text, without stage tags such as (Laughter).
+    """The sentences of a text, without HTML or Markdown marks, speakers' labels and stage tags such as (Laughter).
 
-    A blank line ends a sentence. A single line break does so only in a text with no punctuation.
+    A blank line ends a sentence. A single line break does so unless the text seems to have been wrapped there.
 
-    >>> split_sentences("How are you?(Laughter)Dr. Who is here.Next one.")
+    >>> split_sentences("How are you?(Laughter)Dr. Who is here.<br>KB: Next one.")
     ['How are you?', 'Dr. Who is here.', 'Next one.']
     """
-    text = without_tags(text)
-    paragraphs = _PARAGRAPH.split(text.replace("\r\n", "\n")) if _CANDIDATE.search(text) else text.splitlines()
-    pieces = (piece for paragraph in paragraphs for piece in _split_paragraph(" ".join(paragraph.split())))
-    return [piece for piece in pieces if _HAS_WORD.search(piece)]
+    return split_plain_text(without_markup(text))

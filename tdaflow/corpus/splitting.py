@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -11,8 +12,9 @@ import pyarrow as pa
 
 from flowcore.digests import digest
 from flowcore.row_blocks import batched_by_size
+from tdaflow.corpus.markup import without_markup
 from tdaflow.corpus.records import GivenCloud, Record, Wanted
-from tdaflow.corpus.sentences import split_sentences
+from tdaflow.corpus.sentences import split_plain_text
 
 _RUN_ON_WORDS = 60
 _BYTES_PER_TABLE, _BYTES_PER_ROW = 1 << 21, 200
@@ -21,8 +23,9 @@ _COLUMNS = {
     "title": pa.string(),
     "record_hash": pa.int64(),  # of the text and all other cells, to tell a repeated row from a repeated id
     "reason": pa.string(),  # empty unless it is skipped
+    "notices": pa.list_(pa.string()),
     "key": pa.binary(32),  # names the sentences or the given vectors, so that equal documents share their work
-    "text_key": pa.binary(32),  # also names the text as it was given, tags and all
+    "text_key": pa.binary(32),  # also names the text with its stage tags
     "points": pa.int32(),
     "characters": pa.int64(),
     "dimensions": pa.int32(),
@@ -33,6 +36,7 @@ _COLUMNS = {
 }
 
 
+@cache
 def field_column(name: str) -> str:
     """What a column of the user's is called among ours."""
     return f"field {digest(name)}"
@@ -72,19 +76,21 @@ class Splitter:
 
     def _row(self, record: Record) -> dict[str, Any]:
         cloud = record.cloud
-        sentences = cloud.sentences if cloud else split_sentences(record.text)
+        text = record.text if cloud else without_markup(record.text)
+        sentences = cloud.sentences if cloud else split_plain_text(text)
         key = _cloud_key(cloud) if cloud else digest(sentences)
         return {
             "id": record.id or None,
             "title": record.fields.get(self.title_column or "", "").strip(),
             "record_hash": int(digest(record.text, record.fields)[:15], 16),
             "reason": _reason(record, sentences, self.min_sentences),
+            "notices": list(record.notices),
             "key": key.encode(),
-            "text_key": digest(record.text, key).encode(),
+            "text_key": digest(text, key).encode(),
             "points": len(sentences),
-            "characters": len(record.text),
+            "characters": len(text),
             "dimensions": cloud.vectors.shape[1] if cloud else 0,
-            "text": record.text,
+            "text": text,
             "sentences": sentences,
             "cloud": cloud.vectors.ravel() if cloud else np.empty(0, np.float32),
             "cut": 0,

@@ -1,25 +1,35 @@
-"""Tables of text cells from CSV, TSV, JSON Lines and Parquet files."""
+"""Tables of text cells from CSV, TSV, Excel, JSON and Parquet files."""
 
 import json
 import math
-from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from flowcore import delimited
-from flowcore.errors import UserError, first_line, shown
+from flowcore.delimited import DelimitedText, Row, find_separators, find_title, names_any, title_notice
+from flowcore.errors import UserError, choices, first_line, shown
+from flowcore.input_files import read_lines, read_text, read_whole
 from flowcore.location import Location
 from flowcore.parquet import holds_pickles
+from flowcore.workbooks import OTHER_WORKBOOKS, read_sheets, unreadable_workbook
 
 Keys = tuple[str, ...]
 _MOST_ROWS_AT_ONCE, _BYTES_AT_ONCE = 4096, 4 << 20
-_OPENING_CHARACTERS = 1_000_000
+_USUAL_HEADERS = ("id", "label", "title")
+
+
+class FileOptions(NamedTuple):
+    """The user's answers to how a file was saved."""
+
+    encoding: str | None = None
+    quoting: bool | None = None
+    sheet: str | None = None
 
 
 @dataclass(frozen=True)
@@ -27,6 +37,8 @@ class Table:
     columns: list[str]
     rows: Callable[[], Iterator[dict[str, str]]]
     """Reads the file, a row at a time."""
+    notices: Sequence[str] = ()
+    """What the file holds besides."""
 
 
 def cell_text(value: object) -> str:
@@ -38,71 +50,77 @@ def cell_text(value: object) -> str:
     return (value if isinstance(value, bytes) else str(value).encode(errors="replace")).decode(errors="replace")
 
 
-def _find_header(text: str, keys: Keys) -> tuple[str, int]:
-    """The separator and the line under which one of `keys` is a header; failing that, the likeliest."""
-    wanted = set(map(delimited.plain_name, keys))
-    candidates = [
-        (not wanted.isdisjoint(map(delimited.plain_name, row.cells)), row, separator)
-        for separator in delimited.SEPARATORS
-        for row in delimited.leading_rows(text, separator)
-    ]
-    if not candidates:
-        return ",", 1
+def _title(rows: Iterable[Row], keys: Keys) -> list[Row]:
+    """The lines above the header. A row of data can hold a key too, so they must not look like a header."""
 
-    def rank(candidate: tuple[bool, delimited.Row, str]) -> tuple[bool, bool, int, int]:
-        has_key, row, _ = candidate
-        width = sum(bool(cell.strip()) for cell in row.cells)
-        return has_key, has_key and width > 1, -row.line, width
+    def is_header(row: Row, above: Sequence[Row]) -> bool:
+        if not (above and names_any(row, keys)):
+            return names_any(row, keys)
+        is_set_apart = row.line > above[-1].line + 1 and not any("\n" in cell for cell in above[-1].cells)
+        is_wider = all(one.filled_cells < max(row.filled_cells, 2) for one in above)
+        is_known = names_any(row, [name for name in _USUAL_HEADERS if name not in keys])
+        return is_wider or ((is_set_apart or is_known) and not any(names_any(one, _USUAL_HEADERS) for one in above))
 
-    _, header, separator = max(candidates, key=rank)
-    return separator, header.line
+    return find_title(rows, is_header)
 
 
-def _opening(file: Location) -> str:
-    lines, size = [], 0
-    with closing(file.lines()) as stream:
-        for line in stream:
-            lines.append(line)
-            if (size := size + len(line)) > _OPENING_CHARACTERS:
-                break
-    return "".join(lines)
+def _from_rows(source: object, all_rows: Callable[[], Iterable[Row]], keys: Keys, advice: str) -> Table:
+    title = _title(all_rows(), keys)
 
-
-def _has_quoting(file: Location, separator: str) -> bool:
-    """Plain TSV has none, so a text may well open with a quotation."""
-    try:
-        deque(delimited.rows(file.lines(), separator, file) if separator == "\t" else (), 0)
-    except UserError:
-        return False
-    return True
-
-
-def _read_delimited(file: Location, keys: Keys) -> Table:
-    separator, header_line = _find_header(_opening(file), keys)
-    quotes = _has_quoting(file, separator)
-
-    def from_header() -> Iterator[delimited.Row]:
-        return (row for row in delimited.rows(file.lines(), separator, file, quotes) if row.line >= header_line)
+    def from_header() -> Iterator[Row]:
+        return islice((row for row in all_rows() if row.is_filled), len(title), None)
 
     if (first := next(from_header(), None)) is None:
-        raise UserError(f"{file}: the file is empty")
+        raise UserError(f"{source}: the file is empty")
     header = [cell.strip() for cell in first.cells]
+    named = max(place for place, name in enumerate(header, 1) if name)
 
     def rows() -> Iterator[dict[str, str]]:
         for line, cells in from_header():
             if any(map(str.strip, cells[len(header) :])):
-                raise UserError(
-                    f"{file}, line {line}: {len(cells)} cells under {len(header)} headers; "
-                    f"put quotes round any cell that holds {separator!r}"
-                )
+                raise UserError(f"{source}, line {line}: {len(cells)} cells under {named} headers; {advice}")
             if cells != first.cells:  # joined files repeat their header
                 yield dict(zip(header, cells + [""] * len(header), strict=False))
 
-    return Table([name for name in header if name], rows)
+    return Table([name for name in header if name], rows, [title_notice(source, title)] if title else [])
 
 
-def _json_objects(file: Location, key: str) -> Iterator[dict[str, object]]:
-    for line, text in enumerate(file.lines(), 1):
+def _read_delimited(file: Location, keys: Keys, options: FileOptions) -> Table:
+    lines = partial(read_lines, file, options.encoding)
+    separator = [*find_separators(lines, options.quoting, keys), "\t" if file.suffix == ".tsv" else ","][0]
+    text = DelimitedText.of(lines, file, separator, options.quoting)
+    advice = f"put quotes round any cell that holds {separator!r}" if text.quoting else "mend that line"
+    return _from_rows(file, text.rows, keys, advice)
+
+
+def _read_workbook(file: Location, keys: Keys, options: FileOptions) -> Table:
+    sheets = read_sheets(read_whole(file), file)
+    if options.sheet is not None:
+        if not (chosen := [name for name in sheets if name.casefold() == options.sheet.casefold()]):
+            problem = f"no filled sheet {shown(options.sheet)} (set by --sheet)"
+            raise UserError(f"{file}: {problem}; {choices(options.sheet, sheets)}")
+    else:
+        chosen = [name for name, rows in sheets.items() if names_any(rows[len(_title(rows, keys))], keys)] or [*sheets]
+    if len(chosen) > 1:
+        raise UserError(f"{file}: has the sheets {', '.join(map(shown, chosen[:9]))}; name one with --sheet")
+    table = _from_rows(file, partial(iter, sheets[chosen[0]]), keys, "give each column a header")
+    others = [shown(name) for name in sheets if name != chosen[0]]
+    unread = [f"{file}: sheets that were not read: {', '.join(others)}."] if others else []
+    return Table(table.columns, table.rows, [*table.notices, *unread])
+
+
+def _from_objects(file: Location, objects: Callable[[], Iterable[dict[str, object]]]) -> Table:
+    if next(iter(objects()), None) is None:
+        raise UserError(f"{file}: the file is empty")
+    blanks = dict.fromkeys(map(cell_text, dict.fromkeys(chain.from_iterable(objects()))), "")
+    return Table(
+        list(blanks),
+        lambda: (blanks | {cell_text(name): cell_text(value) for name, value in row.items()} for row in objects()),
+    )
+
+
+def _json_objects(file: Location, key: str, encoding: str | None) -> Iterator[dict[str, object]]:
+    for line, text in enumerate(read_lines(file, encoding), 1):
         if not text.strip():
             continue
         try:
@@ -114,22 +132,57 @@ def _json_objects(file: Location, key: str) -> Iterator[dict[str, object]]:
         yield row
 
 
-def _read_json_lines(file: Location, keys: Keys) -> Table:
-    objects = partial(_json_objects, file, keys[0])
-    if next(objects(), None) is None:
-        raise UserError(f"{file}: the file is empty")
-    blanks = dict.fromkeys(map(cell_text, dict.fromkeys(chain.from_iterable(objects()))), "")
-    return Table(
-        list(blanks),
-        lambda: (blanks | {cell_text(name): cell_text(value) for name, value in row.items()} for row in objects()),
-    )
+def _read_json_lines(file: Location, keys: Keys, options: FileOptions) -> Table:
+    return _from_objects(file, partial(_json_objects, file, keys[0], options.encoding))
+
+
+def _has_json_lines(file: Location, encoding: str | None) -> bool:
+    """Spark and Hugging Face call JSON Lines `.json`."""
+    lines = filter(str.strip, read_lines(file, encoding))
+    first = next(lines, "").strip()
+    return first.startswith("{") and first.endswith("}") and next(lines, "").lstrip().startswith("{")
+
+
+def _is_array_of_objects(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
+
+
+def _objects_in(value: Any, key: str) -> list[dict[str, object]] | None:
+    """The rows of an array, of an object round one array, or of an object of columns, as pandas writes by default."""
+    if isinstance(value, list):
+        rows: list[Any] = [{key: item} if isinstance(item, str) else item for item in value]
+        return rows if all(isinstance(row, dict) for row in rows) else None
+    if not isinstance(value, dict):
+        return None
+    if len(arrays := list(filter(_is_array_of_objects, value.values()))) == 1 and key not in value:
+        return _objects_in(arrays[0], key)
+    if isinstance(value.get(key), str):
+        return [value]
+    columns = {name: dict(enumerate(cells)) if isinstance(cells, list) else cells for name, cells in value.items()}
+    if not columns or not all(isinstance(cells, dict) for cells in columns.values()):
+        return None
+    if len({tuple(cells) for cells in columns.values()}) > 1:
+        return None
+    return [{name: cells[row] for name, cells in columns.items()} for row in next(iter(columns.values()))]
+
+
+def _read_json(file: Location, keys: Keys, options: FileOptions) -> Table:
+    if _has_json_lines(file, options.encoding):
+        return _read_json_lines(file, keys, options)
+    text = read_text(file, options.encoding)
+    try:
+        objects = _objects_in(json.loads(text or "[]"), keys[0])
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{file}: not JSON ({first_line(error)})") from error
+    if objects is None:
+        raise UserError(f'{file}: expected an array of objects, such as [{{"{keys[0]}": "..."}}]')
+    return _from_objects(file, lambda: objects)
 
 
 @contextmanager
 def _parquet(file: Location) -> Iterator[pq.ParquetFile]:
-    is_gzipped = file.name.lower().endswith(".gz")
     try:
-        with pa.BufferReader(file.read_bytes()) if is_gzipped else file.opened() as source:
+        with pa.BufferReader(read_whole(file)) if file.is_gzipped else file.opened() as source:
             yield pq.ParquetFile(source, buffer_size=1 << 20)
     except (pa.ArrowException, OSError) as error:
         raise UserError(f"{file}: not a whole Parquet file ({first_line(error)})") from error
@@ -172,22 +225,26 @@ def parquet_rows(file: Location, groups: range | None = None) -> Iterator[dict[s
             yield {name: cell_text(value) for name, value in row.items()}
 
 
-def _read_parquet(file: Location, keys: Keys) -> Table:
+def _read_parquet(file: Location, keys: Keys, options: FileOptions) -> Table:
     with _parquet(file) as opened:
         return Table(opened.schema_arrow.names, partial(parquet_rows, file))
 
 
-READERS: dict[str, Callable[[Location, Keys], Table]] = {
+READERS: dict[str, Callable[[Location, Keys, FileOptions], Table]] = {
     ".csv": _read_delimited,
     ".tsv": _read_delimited,
+    ".xlsx": _read_workbook,
+    ".json": _read_json,
     ".jsonl": _read_json_lines,
     ".ndjson": _read_json_lines,
     ".parquet": _read_parquet,
 }
 
 
-def open_table(file: Location, *keys: str) -> Table:
+def open_table(file: Location, options: FileOptions, *keys: str) -> Table:
     """Open a table that should have one of the columns `keys`, which tell its header from a title above it."""
+    if file.suffix in OTHER_WORKBOOKS:
+        raise unreadable_workbook(file)
     if file.suffix not in READERS:
         raise UserError(f"{file}: unknown kind of table; save it as one of {', '.join(READERS)}")
-    return READERS[file.suffix](file, keys)
+    return READERS[file.suffix](file, keys, options)

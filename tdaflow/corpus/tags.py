@@ -2,32 +2,41 @@
 
 import re
 
-BREAK = "\n\n"
+from tdaflow.corpus.markup import BREAK
+from tdaflow.corpus.speakers import is_sure_speaker
 
-_CUE = (
-    r"(?:laugh(?:ter|s|ing)?|applau(?:se|ds|ding)|cheer(?:s|ing)?|music|video|audio|sing(?:s|ing)|"
-    r"clap(?:s|ping)|sighs?|gasps?|coughs?|boos|booing|silence|pause|noises?|sounds?|crosstalk|"
-    r"inaudible|unintelligible|unclear|bleep|beeps?)"
+_REACTION = (
+    r"laugh(?:ter|s|ing)?|applau(?:se|ds|ding)|cheer(?:s|ing)?|clap(?:s|ping)|sighs?|gasps?|coughs?|chuckles?|boos|"
+    r"booing|crosstalk|inaudible|unintelligible|bleep|beeps?"
 )
-_ONLY_CUES = re.compile(rf"{_CUE}(?:\W+(?:{_CUE}|and|ends?|continues))*\W*", re.IGNORECASE)
-_ANY_CUE = re.compile(rf"\b{_CUE}\b", re.IGNORECASE)
-_SPEAKER = re.compile(r"[^\s:]+(?: [^\s:]+){0,2}:")
+# In brackets within a sentence, these are as likely to be the author's.
+_CUE = rf"(?:{_REACTION}|music|video|audio|sing(?:s|ing)|silence|pause|noises?|sounds?|unclear)"
+_ONLY_CUES = re.compile(rf"{_CUE}(?:\W+(?:{_CUE}|and|ends?|continues|playing))*\W*", re.IGNORECASE)
+_ANY_REACTION = re.compile(rf"\b(?:{_REACTION})\b", re.IGNORECASE)
+_HEARD = re.compile(rf"(?:[\w-]+ ){{1,3}}(?:{_REACTION}|noises?|sounds)")
+_DESCRIPTION = re.compile(rf"[A-Z][a-z-]+|In [A-Z][a-z]+|.*\b(?:(?i:{_CUE})|[a-z]{{3,}}ing)\b.*")
+_OF_A_CLAUSE = re.compile(r"\b(?:is|are|was|were|has|have|not|i|we|you|it|my|our|your|see|than|that|the)\b", re.I)
 _BRACKETED = re.compile(r"\([^()\n]{1,120}\)|\[[^\[\]\n]{1,120}\]")
 _SENTENCE_END = re.compile(r"""(?:^|[.?!…:—♫♪]["'”’]*|\n)\s*$""")
 _MOST_WORDS = 8
 
 
-def _is_tag(inside: str, between_sentences: bool, glued: bool) -> bool:
+def _is_tag(bracketed: str, between_sentences: bool, glued: bool) -> bool:
+    """Transcripts that have lost their paragraphs glue a tag to the next word, as no author does with an aside."""
+    inside, is_square = bracketed[1:-1].strip(), bracketed[0] == "["
     if _ONLY_CUES.fullmatch(inside):
-        return True
+        return is_square or between_sentences or glued or inside[0].isupper() or bool(_ANY_REACTION.search(inside))
+    if _HEARD.fullmatch(inside) and not _OF_A_CLAUSE.search(inside):
+        return inside[0].isupper() or between_sentences or is_square
     if not inside[:1].isupper():
         return False
-    if between_sentences and _SPEAKER.match(inside):
-        return True
+    label, colon, _ = inside.partition(":")
+    if colon and (between_sentences or glued):
+        return is_sure_speaker(label) or bool(_ONLY_CUES.fullmatch(label)) or (glued and len(label.split()) <= 3)
     # A whole sentence in brackets is the author's aside, and "(NASA)" within a sentence is part of it.
     if inside[-1] in ".?!" or len(inside.split()) > _MOST_WORDS:
         return False
-    return between_sentences or glued or bool(_ANY_CUE.search(inside))
+    return glued or (between_sentences and bool(_DESCRIPTION.fullmatch(inside)) and not _OF_A_CLAUSE.search(inside))
 
 
 def without_tags(text: str) -> str:
@@ -37,8 +46,10 @@ def without_tags(text: str) -> str:
     for match in _BRACKETED.finditer(text):
         start, end = match.span()
         before, after = text[position:start], text[end : end + 1]
-        between_sentences = bool(_SENTENCE_END.search(before[-8:]))
-        if _is_tag(match[0][1:-1].strip(), between_sentences, glued=after.isalpha() or after == "("):
+        follows_sentence = bool(_SENTENCE_END.search(before[-8:]))
+        between_sentences = follows_sentence and not text[end : end + 2].lstrip(" ")[:1].islower()
+        glued = after.isupper() or after == "(" or (between_sentences and start > 0 and not text[start - 1].isspace())
+        if _is_tag(match[0], between_sentences, glued):
             kept += [before.rstrip(" "), BREAK if after.isupper() else "" if after in ".,;?!" else " "]
             position = end
     kept.append(text[position:])

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from flowcore.errors import UserError, shown
 from flowcore.location import Location
 from tdaflow.corpus.files import table_called
-from tdaflow.corpus.records import Corpus, Record, SizedFile, Wanted, required_column
-from tdaflow.corpus.tables import Table, open_table
+from tdaflow.corpus.records import Corpus, Record, SizedFile, Wanted, required_column, with_notices
+from tdaflow.corpus.tables import FileOptions, Table, open_table
 
 RATINGS = [
     "beautiful",
@@ -33,9 +33,9 @@ def is_ted(files: Mapping[str, int]) -> bool:
     return table_called("ted_main", files) is not None
 
 
-def _open(file: Location, needed: list[str]) -> Table:
+def _open(file: Location, options: FileOptions, needed: list[str]) -> Table:
     """Its rows also have the needed columns under our own spellings."""
-    table = open_table(file, "url")
+    table = open_table(file, options, "url")
     names = {name: required_column(name, table.columns, file) for name in needed}
 
     def rows() -> Iterator[dict[str, str]]:
@@ -46,7 +46,7 @@ def _open(file: Location, needed: list[str]) -> Table:
                 )
             yield row | {name: row[column] for name, column in names.items()}
 
-    return Table(list(dict.fromkeys([*table.columns, *needed])), rows)
+    return Table(list(dict.fromkeys([*table.columns, *needed])), rows, table.notices)
 
 
 def _rating_shares(talk: dict[str, str], per: str, file: Location) -> dict[str, str]:
@@ -67,28 +67,33 @@ def _rating_shares(talk: dict[str, str], per: str, file: Location) -> dict[str, 
 class _Talks:
     first_file: SizedFile
     transcripts: Location
+    options: FileOptions
     ratings_per: str
 
     def records(self, wanted: Wanted) -> Iterator[Record]:
+        talks = _open(self.first_file.location, self.options, _TALK_COLUMNS)
+        transcripts = _open(self.transcripts, self.options, ["url", "transcript"])
+        return with_notices(self._joined(talks, transcripts), [*talks.notices, *transcripts.notices])
+
+    def _joined(self, talks: Table, transcripts: Table) -> Iterator[Record]:
         main = self.first_file.location
-        talks = _open(main, _TALK_COLUMNS).rows()
-        fields = {talk["url"].strip(): talk | _rating_shares(talk, self.ratings_per, main) for talk in talks}
+        fields = {talk["url"].strip(): talk | _rating_shares(talk, self.ratings_per, main) for talk in talks.rows()}
         transcribed = set()
-        for row in _open(self.transcripts, ["url", "transcript"]).rows():
+        for row in transcripts.rows():
             transcribed.add(url := row["url"].strip())
             yield Record(url, row["transcript"], fields.get(url, {}))
         yield from (Record(url, "", row, "no transcript") for url, row in fields.items() if url not in transcribed)
 
 
-def open_ted(folder: Location, files: Mapping[str, int], ratings_per: str) -> Corpus:
+def open_ted(folder: Location, files: Mapping[str, int], options: FileOptions, ratings_per: str) -> Corpus:
     main, transcripts = (table_called(stem, files) for stem in ("ted_main", "transcripts"))
     if main is None or transcripts is None:
         raise UserError(f"{folder}: the TED layout needs both ted_main.csv and transcripts.csv")
     return Corpus(
         str(folder),
-        [_Talks(SizedFile(folder / main, files[main]), folder / transcripts, ratings_per)],
+        [_Talks(SizedFile(folder / main, files[main]), folder / transcripts, options, ratings_per)],
         files[main] + files[transcripts],
-        list(dict.fromkeys([*RATINGS, *_open(folder / main, _TALK_COLUMNS).columns])),
+        list(dict.fromkeys([*RATINGS, *_open(folder / main, options, _TALK_COLUMNS).columns])),
         [folder / main, folder / transcripts],
         [f"{rating}:median" for rating in RATINGS],
         "title",

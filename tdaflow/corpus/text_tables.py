@@ -1,14 +1,15 @@
 """Tables with a row for each text, divided into parts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 from flowcore.location import Location
 from flowcore.row_blocks import blocks_by_size
 from tdaflow.corpus.files import partition_cells, with_partitions
-from tdaflow.corpus.records import PART_BYTES, Record, SizedFile, Wanted, own_spellings
-from tdaflow.corpus.tables import open_table, parquet_rows, row_group_sizes
+from tdaflow.corpus.records import PART_BYTES, TEXT_COLUMN, Record, SizedFile, Wanted, own_spellings, with_notices
+from tdaflow.corpus.tables import FileOptions, open_table, parquet_rows, row_group_sizes
 
 
 class Piece(NamedTuple):
@@ -31,26 +32,42 @@ def divided(files: Sequence[SizedFile]) -> list[list[Piece]]:
     return blocks_by_size(pieces, [piece.size for piece in pieces], PART_BYTES)
 
 
+def _renamed(fields: dict[str, str], own: Mapping[str, str]) -> dict[str, str]:
+    fields |= {name: fields.pop(column) for name, column in own.items()}
+    return fields
+
+
 @dataclass(frozen=True)
 class TextTables:
     """A part of a corpus."""
 
     pieces: Sequence[Piece]
     root: Location
-    text_column: str
+    options: FileOptions
+    text_columns: Sequence[str]
     id_column: str | None
 
     @property
     def first_file(self) -> SizedFile:
         return self.pieces[0].file
 
+    def _of_row(self, fields: dict[str, str]) -> list[Record]:
+        name = fields.get(self.id_column or "id", "").strip()
+        texts = {column: fields.pop(column) for column in self.text_columns}
+        if len(texts) == 1:
+            return [Record(name, texts[self.text_columns[0]], fields)]
+        return [
+            Record(name and f"{name}/{column}", text, fields | {TEXT_COLUMN: column}) for column, text in texts.items()
+        ]
+
     def records(self, wanted: Wanted) -> Iterator[Record]:
-        columns = {self.text_column: "--text-column", self.id_column or "id": self.id_column and "--id-column"}
+        columns = {**wanted, **dict.fromkeys(self.text_columns, "--text-column")}
+        columns[self.id_column or "id"] = self.id_column and "--id-column"
+        if len(self.text_columns) > 1:
+            columns.pop(TEXT_COLUMN, None)
         for (file, _), groups, _ in self.pieces:
-            table, constants = open_table(file, self.text_column), partition_cells(file, self.root)
-            own = own_spellings({**wanted, **columns}, with_partitions(table.columns, constants), file)
-            for row in table.rows() if groups is None else parquet_rows(file, groups):
-                fields = constants | row
-                fields |= {name: fields.pop(column) for name, column in own.items()}
-                name = fields.get(self.id_column or "id", "").strip()
-                yield Record(name, fields.pop(self.text_column), fields)
+            table, constants = open_table(file, self.options, *self.text_columns), partition_cells(file, self.root)
+            own = own_spellings(columns, with_partitions(table.columns, constants), file)
+            rows = table.rows() if groups is None else parquet_rows(file, groups)
+            renamed = (_renamed(constants | row, own) for row in rows)
+            yield from with_notices(chain.from_iterable(map(self._of_row, renamed)), table.notices)

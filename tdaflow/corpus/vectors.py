@@ -16,8 +16,8 @@ import pyarrow.compute as pc
 from flowcore.errors import UserError, shown
 from flowcore.location import Location
 from tdaflow.corpus.files import partition_cells, with_partitions
-from tdaflow.corpus.records import GivenCloud, Record, SizedFile, Wanted, own_spellings
-from tdaflow.corpus.tables import cell_text, open_table, parquet_batches
+from tdaflow.corpus.records import GivenCloud, Record, SizedFile, Wanted, own_spellings, with_notices
+from tdaflow.corpus.tables import FileOptions, Table, cell_text, open_table, parquet_batches
 
 _ROWS_AT_ONCE = 4096
 _WRAPPERS = re.compile(r"np\.float\d+|dtype=\w+|array|tensor")  # as Python prints them into a CSV
@@ -51,9 +51,9 @@ def _matrix(file: Location, cells: pa.Array, ids: pa.Array, width: int | None) -
         raise UserError(f"{file}: the column of vectors must hold lists of numbers") from error
 
 
-def _batches(file: Location, columns: Wanted, root: Location) -> Iterator[pa.RecordBatch]:
+def _batches(file: Location, table: Table, columns: Wanted, root: Location) -> Iterator[pa.RecordBatch]:
     """The file's rows, with the columns under the names that `columns` gives them."""
-    table, constants = open_table(file, *columns), partition_cells(file, root)
+    constants = partition_cells(file, root)
     own = own_spellings(columns, with_partitions(table.columns, constants), file)
     stored = list({name for name in own.values() if name in table.columns})
     if file.suffix == ".parquet":
@@ -91,6 +91,7 @@ class VectorTables:
 
     files: Sequence[SizedFile]
     root: Location
+    options: FileOptions
     id_column: str
     vector_column: str
     text_column: str | None
@@ -99,14 +100,18 @@ class VectorTables:
     def first_file(self) -> SizedFile:
         return self.files[0]
 
-    def _last_rows(self) -> dict[str, int]:
-        """For each id, how many rows must be read to have all of its own."""
-        last, rows = {}, 0
+    def _table(self, file: Location) -> Table:
+        return open_table(file, self.options, self.vector_column)
+
+    def _last_rows(self) -> tuple[dict[str, int], list[str]]:
+        """For each id, how many rows must be read to have all of its own. Also the files' notices."""
+        last, rows, notices = {}, 0, list[str]()
         for file, _ in self.files:
-            for batch in _batches(file, {self.id_column: "--id-column"}, self.root):
+            notices += (table := self._table(file)).notices
+            for batch in _batches(file, table, {self.id_column: "--id-column"}, self.root):
                 rows += len(batch)
                 last.update(dict.fromkeys(_distinct_ids(batch[0]), rows))
-        return last
+        return last, notices
 
     def _runs(
         self, file: Location, batch: pa.RecordBatch, width: int | None
@@ -137,13 +142,17 @@ class VectorTables:
                     )
 
     def records(self, wanted: Wanted) -> Iterator[Record]:
+        last_rows, notices = self._last_rows()
+        return with_notices(self._records(wanted, last_rows), notices)
+
+    def _records(self, wanted: Wanted, last_rows: dict[str, int]) -> Iterator[Record]:
         columns = {self.id_column: "--id-column", self.vector_column: "--vector-column", **wanted}
         if self.text_column:
             columns[self.text_column] = "--text-column"
-        last_rows, rows_read, width = self._last_rows(), 0, None
+        rows_read, width = 0, None
         documents: OrderedDict[str, _OpenDocument] = OrderedDict()
         for file, _ in self.files:
-            for batch in _batches(file, columns, self.root):
+            for batch in _batches(file, self._table(file), columns, self.root):
                 for name in filter(None, _distinct_ids(batch[self.id_column])):
                     documents.setdefault(name, _OpenDocument())
                 for name, vectors, rows in self._runs(file, batch, width):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from flowcore.digests import digest
 from flowcore.errors import UserError, first_line, shown
+from flowcore.location import local_path
 from tdaflow.encoders.base import Encoder
 from tdaflow.encoders.hub import MARKERS, hub_answers
 from tdaflow.encoders.prefixes import Prefix
@@ -84,5 +85,5 @@ def _on_hub(name: str) -> ModelFiles:
 
 
 def find_model(name: str) -> ModelFiles:
-    folder = Path(name).expanduser()
+    folder = local_path(name)
     return _in_folder(folder) if folder.is_dir() else _on_hub(name)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from flowcore.digests import digest
 from flowcore.errors import UserError
+from flowcore.location import local_path
 from tdaflow.encoders.base import Encoder
 from tdaflow.encoders.model_files import file_digest, visible_files
 
@@ -37,7 +38,7 @@ class OwnWeights:
 def _place(family: str, path: str) -> Path:
     if not path:
         raise UserError(f"encoder {family}: give your copy of its weights as {family}:PATH, or use {family}-stand-in")
-    if not (place := Path(path).expanduser()).exists():
+    if not (place := local_path(path)).exists():
         raise UserError(f"encoder {family}: {place}: no such file or folder")
     return place
 

@@ -52,8 +52,10 @@ def holm(p: np.ndarray) -> np.ndarray:
 
 def label_gains(scores: pd.DataFrame) -> pd.DataFrame:
     """Topology's gain over its control for each label."""
-    sets = compared_sets(scores)
+    features, control = compared_sets(scores)
+    accuracy = scores.pivot_table("accuracy", ["label", "fold"], "features")
+    differences = (accuracy[features] - accuracy[control]).groupby("label").agg(list)
     gains = pd.DataFrame(
-        {"label": name, **vars(gain(part, *sets))} for name, part in scores.groupby("label", sort=False)
+        {"label": name, **vars(corrected_mean(np.array(differences[name])))} for name in scores["label"].unique()
     )
     return gains.rename(columns={"mean": "gain"}).assign(p_holm=holm(gains["p"].to_numpy()))

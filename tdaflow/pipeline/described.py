@@ -30,7 +30,10 @@ class DescribedCorpus:
     rows_in_source: int
     has_vectors: bool
     documents: Documents
-    unread_files: Sequence[str] = ()
+    notices: Sequence[str] = ()
+    """What the reading left out."""
+    text_columns: Sequence[str] = ()
+    """If each row had several texts, their columns."""
     outputs: Mapping[Source, Output] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -69,7 +72,7 @@ class DescribedCorpus:
 
     def only(self, chosen: np.ndarray) -> "DescribedCorpus":
         """Some of the used documents."""
-        return replace(self, documents=self.used[chosen], unread_files=(), outputs=self._outputs_of(chosen))
+        return replace(self, documents=self.used[chosen], notices=(), outputs=self._outputs_of(chosen))
 
     def parts(self) -> list["DescribedCorpus"]:
         """The used documents, a part of a result table at a time."""

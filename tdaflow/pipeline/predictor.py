@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from flowcore.items import ListedItems
+from flowcore.location import local_path
 from flowcore.run_folder import RunFolder
 from flowcore.stage import Stage
 from tdaflow.evaluation.predictor.model import Predictor
@@ -36,9 +36,11 @@ def _recipe(settings: StudySettings, encoders: Encoders) -> dict[str, Any]:
     """Of the first encoder and metric. It holds in any working folder."""
     name, source = next(iter(encoders.items()))
     family, colon, path = name.rpartition(":")
-    if path and Path(path).expanduser().exists():
-        name = f"{family}{colon}{Path(path).expanduser().absolute()}"
-    inherited = settings.model_dump(include=_INHERITED) | {"metric": settings.metric[0], "loops": 0}
+    if path and local_path(path).exists():
+        name = f"{family}{colon}{local_path(path).absolute()}"
+    # Several columns of texts were the classes, and a new text's class is not known.
+    names = _INHERITED - {"text_column"} if len(settings.text_column) > 1 else _INHERITED
+    inherited = settings.model_dump(include=names) | {"metric": settings.metric[0], "loops": 0}
     return {
         "fingerprint": source.fingerprint if source else GIVEN,
         "settings": inherited | ({"encoder": name} if source else {}),

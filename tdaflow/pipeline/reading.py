@@ -14,22 +14,26 @@ import numpy as np
 import pyarrow as pa
 
 from flowcore.demand import require_a_core
-from flowcore.errors import RunError, UserError, first_line, shown
+from flowcore.errors import RunError, UserError, first_few, first_line, shown
 from flowcore.items import ListedItems
 from flowcore.location import Location
 from flowcore.overrides import attributes
+from flowcore.parquet import write_parquet
 from flowcore.run_folder import RunFolder
 from flowcore.shards import Rows
 from flowcore.stage import ON_CORES, ON_DRIVER, Stage
 from tdaflow.corpus.documents import Documents, stored_rows
+from tdaflow.corpus.in_memory import as_table, description, in_row_groups, is_in_memory
 from tdaflow.corpus.reading import Columns, as_one_part, open_corpus
 from tdaflow.corpus.records import Corpus, Part, Wanted
 from tdaflow.corpus.splitting import Splitter
+from tdaflow.corpus.tables import FileOptions
 from tdaflow.pipeline.described import DescribedCorpus
 from tdaflow.settings import CorpusSettings, FeatureSettings
 from tdaflow.topology.persistence import check_size
 
 _DATASET = "a Ray Dataset"
+_MOST_NAMED = 5
 _MOST_BYTES_ON_DRIVER = 16 << 20
 """A smaller corpus is read sooner than Ray starts."""
 
@@ -43,7 +47,7 @@ def is_dataset(corpus: object) -> bool:
 
 
 def as_setting(corpus: Any) -> Any:
-    return _DATASET if is_dataset(corpus) else corpus
+    return _DATASET if is_dataset(corpus) else description(corpus) if is_in_memory(corpus) else corpus
 
 
 def _saved(run: RunFolder, dataset: Any) -> Location:
@@ -63,9 +67,19 @@ def _saved(run: RunFolder, dataset: Any) -> Location:
     return replace(folder, spelling=_DATASET, query="")
 
 
-def find_corpus(run: RunFolder, given: Any, settings: CorpusSettings, ratings_per: str = "views") -> Corpus:
-    """`given` is the command's argument, which counts only if it is a Dataset."""
+def find_corpus(
+    run: RunFolder, given: Any, settings: CorpusSettings, ratings_per: str = "views", labels: Any = None
+) -> Corpus:
+    """`given` is the command's argument, which counts only if it is not a path."""
     columns = Columns(settings.text_column, settings.id_column, settings.vector_column)
+    if is_in_memory(given) and not is_dataset(given):
+        file = replace(run.scratch / "corpus.parquet", spelling=settings.corpus, query="")
+        with run.timed("read and split"):
+            table = as_table(given, columns, labels)
+            write_parquet(file, table.schema, in_row_groups(table))
+            return open_corpus(file, columns)
+    if labels is not None:
+        raise UserError("`labels` are values for a corpus in memory; to name a column, give `label`")
     if is_dataset(given):
         try:
             return open_corpus(_saved(run, given), columns)
@@ -73,7 +87,8 @@ def find_corpus(run: RunFolder, given: Any, settings: CorpusSettings, ratings_pe
             raise UserError(re.sub(r"/\S+\.parquet:", ":", str(error), count=1)) from None
     run.check_inputs([Location.of(settings.corpus)])
     with run.timed("read and split"):
-        corpus = open_corpus(settings.corpus, columns, ratings_per)
+        options = FileOptions(settings.encoding, settings.quoting, settings.sheet)
+        corpus = open_corpus(settings.corpus, columns, options, ratings_per)
     run.check_inputs(corpus.tables)
     return corpus
 
@@ -95,10 +110,17 @@ def _split_rows(run: RunFolder, corpus: Corpus, splitter: Splitter) -> Rows:
     return stored_rows(rows.folder, rows.files())
 
 
-def _first_documents(rows: Rows, limit: int | None, source: str) -> Documents:
+def _first_documents(rows: Rows, limit: int | None, corpus: Corpus) -> Documents:
     if not len(rows):
-        raise UserError(f"{source}: holds no documents")
-    return Documents.of(rows if limit is None else rows[:limit])
+        raise UserError(f"{corpus.source}: holds no documents")
+    return Documents.of(rows if limit is None else rows[:limit], corpus.text_columns)
+
+
+def _notices(corpus: Corpus, documents: Documents) -> list[str]:
+    notices, unread = [*corpus.notices, *documents.notices()], corpus.unread_files
+    if len(notices) > _MOST_NAMED:
+        notices[_MOST_NAMED:] = [f"Titles or sheets were left out in {len(notices) - _MOST_NAMED:,} more places."]
+    return notices + ([f"Files in the folder that were not read: {first_few(unread)}."] if unread else [])
 
 
 def _has_repeated_ids(documents: Documents) -> bool:
@@ -121,12 +143,15 @@ def _check_sizes(corpus: DescribedCorpus, settings: FeatureSettings) -> None:
 def read_documents(run: RunFolder, corpus: Corpus, settings: FeatureSettings, wanted: Wanted) -> DescribedCorpus:
     """`wanted` are the user's columns that later stages will ask for."""
     fewest, title = max(settings.min_sentences, settings.sample or 0), corpus.title_column
-    splitter = Splitter(fewest, {title: None, **wanted} if title else wanted, title, settings.limit)
+    limit = settings.limit and settings.limit * (len(corpus.text_columns) or 1)
+    splitter = Splitter(fewest, {title: None, **wanted} if title else wanted, title, limit)
     with run.timed("read and split"):
         rows = _split_rows(run, corpus, splitter)
         if corpus.has_vectors and len(corpus.parts) > 1 and len(rows) and _has_repeated_ids(Documents.of(rows)):
             rows = _split_rows(run, as_one_part(corpus), splitter)
-        documents = _first_documents(rows, settings.limit, corpus.source).without_repeats(corpus.source)
-        described = DescribedCorpus(corpus.source, len(rows), corpus.has_vectors, documents, corpus.unread_files)
+        documents = _first_documents(rows, limit, corpus).without_repeats(corpus.source)
+        described = DescribedCorpus(
+            corpus.source, len(rows), corpus.has_vectors, documents, _notices(corpus, documents), corpus.text_columns
+        )
         _check_sizes(described, settings)
     return described

@@ -26,7 +26,7 @@ from tdaflow.pipeline.reading import as_setting, find_corpus, read_documents
 from tdaflow.pipeline.summary import gather_findings, summarise_diagrams
 from tdaflow.pipeline.tables import DOCUMENTS, LABELS, feature_files, write_documents, write_features, write_labels
 from tdaflow.pipeline.task import TaskColumns
-from tdaflow.report.answer import accounting_lines
+from tdaflow.report.answer import accounting_lines, label_lines
 from tdaflow.report.page import features_page, study_page
 from tdaflow.settings import FeatureSettings, StudySettings
 
@@ -47,7 +47,7 @@ def features(
 ) -> Outcome:
     """Write each document's persistence diagrams, loops and image. `options` are those of `tdaflow features`.
 
-    `corpus` is a path, a URI, a glob or a `ray.data.Dataset`.
+    `corpus` is a path, a URI, a glob, a table or Dataset in memory, or a list of texts or of clouds.
     """
     settings = FeatureSettings.load(config, corpus=as_setting(corpus), out=out, **options)
     with open_run(settings.out, "tdaflow features", settings, [REPORT, DOCUMENTS, *feature_files(settings)]) as folder:
@@ -78,15 +78,22 @@ def _write_scores(folder: RunFolder, scores: pd.DataFrame) -> None:
         folder.write_table(_GAINS, label_gains(compared))
 
 
-def run(corpus: Any = None, out: PathLike | None = None, *, config: PathLike | None = None, **options: Any) -> Outcome:
+def run(
+    corpus: Any = None,
+    out: PathLike | None = None,
+    *,
+    labels: Any = None,
+    config: PathLike | None = None,
+    **options: Any,
+) -> Outcome:
     """Score classifiers with and without topology. `options` are those of `tdaflow run`, such as `label="party"`.
 
-    `corpus` is a path, a URI, a glob or a `ray.data.Dataset`. Inside a caller's own `ray.init()` it uses that Ray and
-    leaves it running.
+    `corpus` is as for `features`. One in memory may have its `labels` given apart, as a value for each row. Inside a
+    caller's own `ray.init()` it uses that Ray and leaves it running.
     """
     settings = StudySettings.load(config, corpus=as_setting(corpus), out=out, **options)
     with open_run(settings.out, "tdaflow run", settings, _study_files(settings), ["tdaflow features"]) as folder:
-        files = find_corpus(folder, corpus, settings, settings.ratings_per)
+        files = find_corpus(folder, corpus, settings, settings.ratings_per, labels)
         columns, encoders = TaskColumns.of(files, settings), find_encoders(files, settings)
         described = columns.skip_unlabelled(read_documents(folder, files, settings, columns.wanted))
         # A mistake in the labels should not wait for the embeddings.
@@ -117,4 +124,4 @@ def run(corpus: Any = None, out: PathLike | None = None, *, config: PathLike | N
         study = StudyFindings(task.labels, scores, has_texts, doc2vec.sample_size if doc2vec else None)
         tables = {"documents": write_documents(folder, described), "scores": scores}
         page = study_page(findings, study, settings, folder.seconds)
-        return folder.conclude(page, tables, accounting_lines(findings.accounting))
+        return folder.conclude(page, tables, [*label_lines(task.labels), *accounting_lines(findings.accounting)])

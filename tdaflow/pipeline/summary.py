@@ -80,7 +80,8 @@ def account_for(corpus: DescribedCorpus) -> Accounting:
         skipped,
         points,
         None if corpus.has_vectors else cut,
-        corpus.unread_files,
+        corpus.notices,
+        corpus.text_columns,
     )
 
 

@@ -39,18 +39,21 @@ class TaskColumns:
         return dict.fromkeys(self.labels, "--label") | ({self.group: "--group"} if self.group else {})
 
     def skip_unlabelled(self, corpus: DescribedCorpus) -> DescribedCorpus:
-        blanks = np.all([list(map(is_blank, corpus.used.cells(column))) for column in self.labels], axis=0)
+        blanks = np.all([list(map(is_blank, cells)) for cells in corpus.used.cells(self.labels)], axis=0)
         return corpus.skipping(dict.fromkeys(np.flatnonzero(blanks).tolist(), "no label"))
 
     def task(self, corpus: DescribedCorpus, folds: int, seed: int) -> Task:
         """Read the used documents' labels, and deal the folds."""
         used, source = corpus.used, corpus.source
-        labels = [read_label(used.cells(column), column, rule, source) for column, rule in self.labels.items()]
+        columns = zip(used.cells(self.labels), self.labels.items(), strict=True)
+        labels = [read_label(cells, column, rule, source) for cells, (column, rule) in columns]
         # Copies of one text share a fold, or they would be tested on after being trained on.
         group_names = [used.keys().tolist()]
         if self.group:
-            group_names.append([cell.strip().casefold() for cell in used.cells(self.group)])
-        groups, units = linked_groups(*group_names), "groups" if self.group else "distinct documents"
+            group_names.append([cell.strip().casefold() for cell in next(used.cells([self.group]))])
+        if corpus.text_columns:
+            group_names.append((corpus.documents.used_positions // len(corpus.text_columns)).tolist())
+        groups, units = linked_groups(*group_names), "groups" if len(group_names) > 1 else "distinct documents"
         for label in labels:
             if (count := len(np.unique(groups[label.codes != MISSING]))) < folds:
                 raise UserError(

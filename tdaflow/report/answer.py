@@ -1,7 +1,12 @@
 """The sentences that open the report and end the command."""
 
+from collections.abc import Sequence
+from shlex import quote
+
 import pandas as pd
 
+from flowcore.errors import first_few
+from tdaflow.corpus.labels import Label
 from tdaflow.evaluation.blocks import BLOCKS
 from tdaflow.evaluation.classifiers import ALL_BLOCKS, MOST_EXACT_DOCUMENTS
 from tdaflow.evaluation.classifiers.svm import LANDMARKS
@@ -10,7 +15,6 @@ from tdaflow.findings import Accounting, StudyFindings
 from tdaflow.settings import StudySettings
 
 SIGNIFICANCE = 0.05
-_MOST_FILES_NAMED = 5
 
 
 def baseline_name(settings: StudySettings) -> str:
@@ -68,8 +72,8 @@ def answer(study: StudyFindings, documents: int, settings: StudySettings) -> lis
 
 
 def accounting_lines(accounting: Accounting) -> list[str]:
-    _, in_source, read, used, skipped, points, cut_sentences, unread = accounting
-    unit = "documents" if cut_sentences is None else "rows"
+    _, in_source, read, used, skipped, points, cut_sentences, notices, text_columns = accounting
+    unit = "documents" if cut_sentences is None else "texts" if text_columns else "rows"
     rows = f"{read:,} {unit}" if read == in_source else f"the first {read:,} of {in_source:,} {unit}"
     why = "; ".join(f"{one.reason}: {one.documents:,}" for one in skipped)
     if cut_sentences is None:
@@ -78,7 +82,19 @@ def accounting_lines(accounting: Accounting) -> list[str]:
         cut = ", ".join(f"{count:,} by {encoder}" for encoder, count in cut_sentences.items())
         sizes = f"{points:,} sentences; cut at the model's limit: {cut}."
     lines = [f"Of {rows}, {used:,} were used and {read - used:,} skipped{f' ({why})' if why else ''}.", sizes]
-    more = f" and {len(unread) - _MOST_FILES_NAMED:,} more" if len(unread) > _MOST_FILES_NAMED else ""
-    return lines + (
-        [f"Files in the folder that were not read: {', '.join(unread[:_MOST_FILES_NAMED])}{more}."] if unread else []
-    )
+    if text_columns:
+        lines.append(f"Each row gave a text from each of {', '.join(text_columns)}.")
+    return [*lines, *notices]
+
+
+def label_lines(labels: Sequence[Label]) -> list[str]:
+    """Which reading was taken of each label whose numbers could be codes or amounts."""
+    either = [label for label in labels if label.could_be_either]
+    lines = []
+    if codes := [label for label in either if label.numbers is None]:
+        named = first_few([f"{label.name} ({len(label.classes)} classes)" for label in codes])
+        lines.append(f"Numbers read as classes: {named}. For two halves, give --label {quote(codes[0].name)}:median.")
+    if amounts := [label.name for label in either if label.numbers is not None]:
+        advice = f"For a class for each value, give --label {quote(amounts[0])}:classes."
+        lines.append(f"Numbers split at the median: {first_few(amounts)}. {advice}")
+    return lines

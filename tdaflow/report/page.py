@@ -13,7 +13,7 @@ from tdaflow.evaluation.classifiers import ALL_BLOCKS, CLASSIFIERS
 from tdaflow.evaluation.comparison import Gain, compared_sets, corrected_mean, gain, label_gains
 from tdaflow.findings import Accounting, Findings, StudyFindings
 from tdaflow.report import figures
-from tdaflow.report.answer import accounting_lines, answer, baseline_name
+from tdaflow.report.answer import accounting_lines, answer, baseline_name, label_lines
 from tdaflow.report.loops import loop_sections
 from tdaflow.settings import StudySettings
 from tdaflow.topology.vectorisers import Representation
@@ -62,9 +62,8 @@ def _label_section(scores: pd.DataFrame, labels: list[Label]) -> Section:
     ]
     header = ["Label", "Classes (documents)", "Missing", "Gain, points", "p", "p, adjusted"]
     caption = "p allows for overlapping folds. The adjusted p, by Holm's method, also allows for the number of labels."
-    return Section(
-        "By label", [figures.per_label(scores, gains, commonest), Table(header, rows, caption, text_columns=2)]
-    )
+    table = Table(header, rows, caption, text_columns=2)
+    return Section("By label", [figures.per_label(scores, gains, commonest), table, *label_lines(labels)])
 
 
 def _predictor_section(scores: pd.DataFrame) -> Section:
@@ -117,6 +116,7 @@ def _method_section(settings: StudySettings, doc2vec_sample: int | None) -> Sect
         if name in grids
     ]
     grouping = f" So do documents with the same {settings.group}." if settings.group else ""
+    grouping += " So do the texts of one row." * (len(settings.text_column) > 1)
     fitted_on = f"a random {doc2vec_sample:,}" if doc2vec_sample else "all"
     fitted_once = (
         f" doc2vec has 200 dimensions. It is fitted once, on {fitted_on} texts and no labels, "

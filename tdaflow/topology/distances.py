@@ -21,6 +21,8 @@ METRICS = (*FROM_CHORD, "euclidean", "precomputed")
 
 # Rounding that a matrix computed in single precision may have, as a share of its largest entry.
 _ASYMMETRY, _DIAGONAL = 1e-5, 1e-3
+# A matrix of few digits, such as one of small whole numbers, is exact and not rounded.
+_COARSEST_DIGIT, _SAMPLED_ENTRIES = 1e-2, 10_000
 _TILE = 64
 _PRODUCTS_AT_ONCE = 1 << 31
 
@@ -115,6 +117,23 @@ def _refuse_where(faults: np.ndarray, matrix: np.ndarray, problem: str) -> None:
         raise UserError(f"the distance matrix {problem}: entry ({i}, {j}) is {matrix[i, j]:g}")
 
 
+def _last_printed_digits(matrix: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """For each of `values`, one unit of its last digit, if the matrix was printed to so many decimals or figures."""
+    sample = matrix.ravel()[:: max(matrix.size // _SAMPLED_ENTRIES, 1)]
+    sample = np.concatenate([sample, values[:_SAMPLED_ENTRIES]]).astype(np.float64)
+    sample = sample[np.isfinite(sample) & (sample > 0)]
+
+    def magnitudes(numbers: np.ndarray) -> np.ndarray:
+        return 10 ** np.floor(np.log10(numbers.clip(1e-30, 1e30) * (1 + 1e-6)))
+
+    def unit(numbers: np.ndarray) -> float:
+        units = 10.0 ** np.arange(0, -12, -1)
+        fitting = (one for one in units if np.allclose(np.round(numbers / one) * one, numbers, rtol=2e-7, atol=0))
+        return next(fitting, 0.0)
+
+    return np.maximum(unit(sample), unit(sample / magnitudes(sample)) * magnitudes(values))
+
+
 def _precomputed(given: np.ndarray) -> np.ndarray:
     if given.shape[0] != given.shape[1]:
         raise UserError(f"a precomputed distance matrix must be square, not of shape {given.shape}")
@@ -124,7 +143,12 @@ def _precomputed(given: np.ndarray) -> np.ndarray:
     _refuse_where(np.isnan(matrix), matrix, "holds NaN")
     largest = np.abs(matrix).max(where=np.isfinite(matrix), initial=0)
     _refuse_where(matrix < -_ASYMMETRY * largest, matrix, "holds a negative distance")
-    _refuse_where(~np.isclose(matrix, matrix.T, rtol=0, atol=_ASYMMETRY * largest), matrix, "is not symmetric")
+    differs = ~np.isclose(matrix, matrix.T, rtol=0, atol=_ASYMMETRY * largest)
+    if differs.any():
+        ones, others = matrix[differs], matrix.T[differs]
+        allowed = np.minimum(_last_printed_digits(matrix, np.maximum(ones, others)), _COARSEST_DIGIT * largest)
+        differs[differs] = np.abs(ones - others) > allowed + _ASYMMETRY * largest
+        _refuse_where(differs, matrix, "is not symmetric")
     _refuse_where(np.diag(np.diag(matrix) > _DIAGONAL * largest), matrix, "must have zeros on its diagonal")
     upper = np.triu(np.maximum(matrix, 0), 1)
     return upper + upper.T

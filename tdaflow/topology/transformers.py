@@ -1,12 +1,14 @@
 """Diagrams and their vectorisers as scikit-learn transformers."""
 
+import sys
 from collections.abc import Iterable
 from numbers import Integral, Real
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn import get_config
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -15,6 +17,9 @@ from tdaflow.topology.bars import Bars, Window
 from tdaflow.topology.curves import LAYERS, betti_curves, entropies, landscapes
 from tdaflow.topology.images import persistence_images
 from tdaflow.topology.persistence import diagrams
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class _Stateless(TransformerMixin, BaseEstimator):
@@ -35,23 +40,36 @@ class RipsPersistence(_Stateless):
         self.degree = degree
         self.max_points = max_points
 
-    def transform(self, X: Iterable[ArrayLike]) -> list[np.ndarray]:
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Diagrams fit no table. For "pandas", a Series of clouds gives a Series, whose index the next step keeps."""
+        if transform is not None:
+            self._sklearn_output_config = {"transform": transform}  # the attribute that `clone` copies
+        return self
+
+    def transform(self, X: Iterable[ArrayLike]) -> "list[np.ndarray] | pd.Series":
         found = []
         for number, cloud in enumerate(X):
             try:
                 found.append(diagrams(cloud, self.metric, self.degree, self.max_points)[self.degree])
             except UserError as error:
                 raise UserError(f"cloud {number}: {error}") from None
+        output = getattr(self, "_sklearn_output_config", {}).get("transform", get_config()["transform_output"])
+        if output == "pandas" and (pandas := sys.modules.get("pandas")) and isinstance(X, pandas.Series):
+            return pandas.Series(found, X.index, object)
         return found
 
 
-class _Windowed(TransformerMixin, BaseEstimator):
+class _Windowed(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """`fit` finds the range of the finite bars. Infinite bars are left out, and an empty diagram gives zeros."""
 
     resolution: int
 
     def _vectorise(self, bars: Bars) -> np.ndarray:
         raise NotImplementedError
+
+    @property
+    def _n_features_out(self) -> int:
+        return self._vectorise(Bars.of([[]])).shape[1]
 
     def _fit(self, bars: Bars) -> Self:
         for name, value in self.get_params().items():
@@ -127,3 +145,6 @@ class PersistenceEntropy(_Stateless):
 
     def transform(self, X: Iterable[ArrayLike]) -> np.ndarray:
         return entropies(Bars.of(X))
+
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        return np.array(["persistenceentropy0"], object)

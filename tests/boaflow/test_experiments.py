@@ -13,7 +13,8 @@ import boaflow
 from boaflow.cli import main
 from boaflow.evaluation import fca2vec
 from boaflow.evaluation.clustering import ClusteringTask, share_inside
-from boaflow.evaluation.links import LinkTask, read_years
+from boaflow.evaluation.links import LinkTask
+from boaflow.evaluation.years import read_years
 from flowcore.errors import UserError
 from flowcore.location import Location
 from flowcore.statistics import roc_auc

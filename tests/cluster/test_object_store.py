@@ -20,6 +20,7 @@ from pyarrow import fs
 
 from flowcore import locks, stores
 from flowcore.errors import UserError
+from flowcore.input_files import read_lines
 from flowcore.local_cluster import free_ports
 from flowcore.location import Location
 from flowcore.overrides import environment
@@ -143,7 +144,7 @@ def test_a_file_that_is_being_replaced_is_read_whole(folder):
 
 def test_a_stream_whose_file_is_replaced_ends_in_an_error(folder):
     (file := folder / "texts").write_bytes(b"old\n" * 600_000)
-    next(lines := file.lines())
+    next(lines := read_lines(file))
     file.write_bytes(b"new\n" * 600_000)
     with pytest.raises(OSError, match="replaced while it was being read"):
         list(lines)

@@ -67,7 +67,9 @@ def test_plain_tsv_may_open_a_text_with_a_quotation(tmp_path):
         ("a.csv.gz", b"not gzip", "cannot be read"),
         ("a.jsonl", b'{"text": "x"}\n{oops\n', "line 2: not JSON"),
         ("a.parquet", b"PAR1", "not a whole Parquet file"),
-        ("a.xlsx", b"", "unknown kind of table"),
+        ("a.xlsx", b"", "not a whole .xlsx workbook"),
+        ("a.xls", b"", "save it as .xlsx"),
+        ("a.docx", b"", "unknown kind of table"),
     ],
 )
 def test_a_bad_table_is_named_with_its_cause(tmp_path, read_documents, name, content, message):

@@ -19,13 +19,16 @@ class Format(NamedTuple):
 
 FORMATS = {
     "cxt": Format("burmeister:read", (".cxt", ".ctx"), r"B[ \t]*[\r\n](.*\s+)?\d+\s+\d+\s", "burmeister:write"),
-    "cex": Format("conexp:read", (".cex",), r"<\?xml|<ConceptualSystem|<!DOCTYPE"),
-    "slf": Format("galicia:read", (".slf",), r"\[Lattice\]"),
+    "cex": Format("conexp:read", (".cex",), r"<\?xml|<ConceptualSystem|<!DOCTYPE", "conexp:write"),
+    "slf": Format("galicia:read_slf", (".slf",), r"\[Lattice\]"),
+    "rcf": Format("galicia:read_rcf", (".rcf",), r"(#.*+\s++)*+\[Relational Context\]"),
     "fimi": Format("fimi:read", (".dat",), writer="fimi:write", read_only_suffixes=(".fimi",)),
-    "csv": Format("tabular:read_any", (".csv",), writer="tabular:write", read_only_suffixes=(".tsv",)),
-    "table": Format("tabular:read_table"),
-    "matrix": Format("tabular:read_matrix"),
-    "pairs": Format("tabular:read_pairs"),
+    "csv": Format("tabular:read_any", (".csv",), writer="cross_table:write", read_only_suffixes=(".tsv", ".xlsx")),
+    "table": Format("cross_table:read_table"),
+    "matrix": Format("cross_table:read_matrix"),
+    "pairs": Format("pairs:read"),
+    "baskets": Format("baskets:read", read_only_suffixes=(".basket",)),
 }
+TABULAR_FORMATS = ("csv", "table", "matrix", "pairs", "baskets")
 FORMAT_OF_SUFFIX = {suffix: name for name, one in FORMATS.items() for suffix in one.suffixes + one.read_only_suffixes}
 WRITERS = {suffix: one.writer for one in FORMATS.values() if one.writer for suffix in one.suffixes}

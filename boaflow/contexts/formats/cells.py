@@ -1,34 +1,22 @@
-"""Delimited text as a rectangle of cells, and what its first row and column are."""
+"""A CSV file or a sheet as rows of cells, and as a rectangle of them."""
 
+import io
 import re
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain, pairwise
 from unicodedata import normalize
 
-from boaflow.contexts.formats.source import Source
-from flowcore import delimited
-from flowcore.delimited import Row
+from boaflow.contexts.formats.marks import are_marks, is_mark, spell_blanks
+from boaflow.contexts.formats.source import Source, is_count
+from flowcore.delimited import DelimitedText, Row, find_separators, title_notice
 from flowcore.errors import shown
+from flowcore.workbooks import read_sheets
 
-# The ways of marking a cell, each as (crosses, blanks). One table keeps to one way.
-_MARKINGS = [
-    ({"1", "1.0", "1,0", "x", "×", "✓", "✔"}, {"0", "0.0", "0,0", "", ".", "-"}),
-    ({"true"}, {"false", ""}),
-    ({"yes"}, {"no", ""}),
-    ({"y"}, {"n", ""}),
-    ({"t"}, {"f", ""}),
-]
-CROSSES = set().union(*(crosses for crosses, _ in _MARKINGS))
-MARKS = CROSSES.union(*(blanks for _, blanks in _MARKINGS))
-_OBJECT_HEADERS = {"", "object", "objects", "name", "names", "id", "index", "unnamed:_0"}
-_PAIR_HEADERS = {
-    ("object", "attribute"),
-    ("author", "paper"),
-    ("user", "item"),
-    ("source", "target"),
-    ("row", "column"),
-}
+OWN_CORNER = "object"
+"""What the CSV writer puts above the names."""
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
 def guarded(name: str) -> str:
@@ -40,101 +28,83 @@ def unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def vocabulary(cells: Iterable[str]) -> set[str]:
-    return {cell.lower() for cell in set(cells)}
+def _separator(source: Source, are_baskets: bool) -> str:
+    if given := source.options.separator:
+        if len(separator := _SEPARATOR_NAMES.get(given.lower(), given)) != 1 or separator in '"\r\n':
+            raise source.error(f"--separator is {shown(given)}; give one character, or `tab` or `space`")
+        return separator
+    headers = [OWN_CORNER] if source.text.startswith(OWN_CORNER) and not are_baskets else []
+    found = find_separators(partial(io.StringIO, source.text, newline=""), source.options.quoting, headers)
+    # Baskets differ in length, so nothing tells a separator from a mark within an item's name.
+    if are_baskets and len(found) > 1:
+        raise source.error(f"its items could be separated by {shown(found[0])} or {shown(found[1])}; give --separator")
+    if found:
+        return found[0]
+    if are_baskets and re.search(r"\S +\S", source.text):
+        source.notices.append(f"{source.name}: its items are taken to be separated by spaces; or give --separator.")
+        return " "
+    words = source.text.split()
+    return " " if are_marks(words) or all(map(is_count, words)) else ","
 
 
-def are_marks(words: set[str]) -> bool:
-    return any(words <= crosses | blanks for crosses, blanks in _MARKINGS)
+def _sheet_rows(source: Source) -> Iterator[Row]:
+    sheets = read_sheets(source.content, source.name)
+    rows = source.chosen_part(list(sheets.items()), "sheet(s)")
+    for row, following in pairwise([*rows, rows[-1]]):
+        yield row
+        yield from (Row(line, [""]) for line in range(row.line + 1, following.line))
 
 
-def heads_objects(corner: str) -> bool:
-    return delimited.plain_name(corner) in _OBJECT_HEADERS
-
-
-def heads_pairs(cells: list[str]) -> bool:
-    return tuple(delimited.plain_name(cell).removesuffix("s") for cell in cells) in _PAIR_HEADERS
-
-
-def refuse_near_twins(source: Source, names: Iterable[object], option: str) -> None:
-    """Where equal cells mean one thing, two that differ only in case may be a slip, or may be meant."""
-    seen: dict[str, str] = {}
-    for name in map(str, names):
-        if (earlier := seen.setdefault(normalize("NFKC", name).casefold(), name)) != name:
-            problem = f"{shown(earlier)} and {shown(name)} could be one name or two"
-            raise source.error(f"{problem}; spell them alike, or give {option} to keep them apart")
-
-
-def _separator(text: str) -> str:
-    """The one that cuts most of the first rows into the same number of cells."""
-
-    def evenness(separator: str) -> tuple[int, int]:
-        widths = Counter(len(row.cells) for row in delimited.leading_rows(text, separator))
-        return max(
-            ((rows, width) for width, rows in widths.items() if width > 1 and widths[1] <= 3 * rows), default=(0, 0)
-        )
-
-    best = max(delimited.SEPARATORS, key=evenness)
-    return " " if not evenness(best)[0] and re.fullmatch(r"[01\s]*", text) else best
-
-
-def _filled_width(cells: list[str]) -> int:
-    return next((len(cells) - k for k, cell in enumerate(reversed(cells)) if cell), 0)
-
-
-def read_cells(source: Source) -> list[Row]:
-    """Rows of one length, without a title above them or empty columns beside them."""
-    parsed = delimited.rows(normalize("NFC", source.text), _separator(source.text), source.name)
-    rows = [Row(line, [cell.strip() for cell in cells]) for line, cells in parsed]
-    if not rows:
+def read_rows(source: Source, are_baskets: bool = False) -> list[Row]:
+    """The rows as they were written. An empty line is a row without cells."""
+    if source.is_workbook:
+        parsed = _sheet_rows(source)
+    else:
+        lines, separator = partial(io.StringIO, source.text, newline=""), _separator(source, are_baskets)
+        parsed = DelimitedText.of(lines, source.name, separator, source.options.quoting).rows()
+    rows = [Row(line, [normalize("NFC", cell.strip()) for cell in cells]) for line, cells in parsed]
+    if not any(row.is_filled for row in rows):
         raise source.error("the file is empty")
-    width = max(_filled_width(row.cells) for row in rows)
+    return rows
 
-    def is_title(cells: list[str]) -> bool:
-        is_short = _filled_width(cells) == 1 or len(cells) < width - 1
-        return is_short and not vocabulary(cells) <= MARKS
 
-    # A lone name is an object without attributes, unless the row below is no row of marks.
-    top = next((k for k, row in enumerate(rows) if not is_title(row.cells)), 0)
-    if width > 1 and top and (not vocabulary(rows[top].cells[1:]) <= MARKS or vocabulary(rows[top].cells) <= MARKS):
-        rows = rows[top:]
-    if (
-        len(rows) > 1
-        and len(rows[0].cells) == width - 1
-        and not vocabulary(rows[0].cells[1:] or rows[0].cells) <= MARKS
-    ):
-        rows[0].cells.insert(0, "")  # R writes no header over the names
+def filled(rows: Iterable[Row]) -> list[Row]:
+    return [row for row in rows if any(row.cells)]
+
+
+def filled_width(row: Row) -> int:
+    return next((len(row.cells) - place for place, cell in enumerate(reversed(row.cells)) if cell), 0)
+
+
+def left_margin(rows: Sequence[Row]) -> int:
+    """The number of empty columns before the first that is not."""
+    return min(next(column for column, cell in enumerate(row.cells) if cell) for row in filled(rows))
+
+
+def without_title(source: Source, rows: list[Row], title: Sequence[Row]) -> list[Row]:
+    if not title:
+        return rows
+    source.notices.append(title_notice(source.name, title))
+    start = next(row.line for row in rows if row.line > title[-1].line and row.is_filled)
+    return [row for row in rows if row.line >= start]
+
+
+def rectangle(source: Source, rows: list[Row]) -> list[Row]:
+    """Rows of one length, without empty columns beside them. Blank rows stay."""
+    top, *others = filled(rows)
+    margin, width = left_margin(rows), max(map(filled_width, rows))
+    if others and len(top.cells) == width - 1 and not all(map(is_mark, top.cells[1:] or top.cells)):
+        rows = [Row(top.line, ["", *top.cells]) if row is top else row for row in rows]  # R heads no column of names
     # Blanks at a row's end are often left off, but a table that spells them as 0 has lost something.
-    spells_blanks = width > 2 and any("0" in cells[1:] for _, cells in rows)
-    for line, cells in rows:
-        if len(cells) < width and spells_blanks:
-            raise source.error(f"{len(cells)} cells where other rows have {width}; make the rows equally long", line)
-    margin = next(
-        column for column in range(width) if any(cells[column : column + 1] not in ([], [""]) for _, cells in rows)
-    )
-    return [Row(line, (cells + [""] * width)[margin:width]) for line, cells in rows]
-
-
-def _is_number(cell: str) -> bool:
-    return bool(re.fullmatch(r"[+-]?\d+(?:[.,]\d*)?", cell))
-
-
-def has_header_over_values(source: Source, rows: list[Row]) -> bool:
-    """Whether the first row names the columns, in a table whose cells are not marks."""
-    if source.header is not None:
-        return source.header
-    first = rows[0].cells
-    columns = list(zip(*(row.cells for row in rows[1:]), strict=True)) or [()] * len(first)
-    recurring = sum(cell in column for cell, column in zip(first, columns, strict=True))
-    numeric = [
-        _is_number(cell) for cell, column in zip(first, columns, strict=True) if column and all(map(_is_number, column))
+    short = next((row for row in filled(rows) if len(row.cells) < width), None)
+    is_marked = all(is_mark(row.cells[-1]) for row in others if len(row.cells) >= width)
+    if short and width > 2 and is_marked and spell_blanks(chain.from_iterable(row.cells[1:] for row in others)):
+        problem = f"{len(short.cells)} cells where other rows have {width}; make the rows equally long"
+        raise source.error(problem, short.line)
+    return [
+        Row(line, (cells + [""] * (width - len(cells)))[margin:width]) for line, cells in rows if cells or width == 1
     ]
-    if heads_pairs(first) or heads_pairs(first[::-1]) or not all(numeric):
-        return True
-    if 2 * recurring >= len(first) or (len(first) == 2 and numeric):
-        return False
-    if len(first) > 2 and not recurring:
-        return True
-    raise source.error(
-        f"{shown(', '.join(first))} could be a header or data; give --header yes or --header no", rows[0].line
-    )
+
+
+def columns_of(rows: Sequence[Row], width: int) -> list[tuple[str, ...]]:
+    return list(zip(*(row.cells for row in rows), strict=True)) or [()] * width

@@ -14,7 +14,7 @@ def read(source: Source) -> Context:
     # Line breaks at the very end are the editor's. The writer marks an object without attributes by a space.
     text = "\n".join(source.lines()).rstrip("\n")
     if odd := re.search(r"[^0-9 \t\n]\S*|[0-9]{19}", text):
-        problem = f"{shown(odd[0])} is not an item's number; if the file is a table, give --format csv"
+        problem = f"{shown(odd[0])} is not an item's number; give --format {'csv' if ',' in text else 'baskets'}"
         raise source.error(problem, text.count("\n", 0, odd.start()) + 1)
     sizes = [len(line.split()) for line in text.split("\n")] if text else []
     numbers = np.fromstring(text, np.int64, sep=" ") if any(sizes) else np.empty(0, np.int64)

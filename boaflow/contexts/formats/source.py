@@ -2,27 +2,55 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from boaflow.contexts.context import Context
 from boaflow.contexts.sets import sets_from_pairs
 from flowcore.errors import UserError, shown
+from flowcore.input_files import decoded
+
+Part = TypeVar("Part")
+
+
+class ReadOptions(NamedTuple):
+    """The user's answers to what a file might mean."""
+
+    header: bool | None = None
+    part: int | None = None
+    names: str | None = None
+    separator: str | None = None
+    quoting: bool | None = None
+    encoding: str | None = None
 
 
 @dataclass(frozen=True)
 class Source:
-    """A file's text, and the user's answers to what it might mean."""
-
     name: str
-    text: str
-    header: bool | None = None
-    part: int | None = None
+    content: bytes
+    options: ReadOptions
+    is_format_given: bool = False
+    is_workbook: bool = False
+    notices: list[str] = field(default_factory=list)
+    """What was left out or assumed, to be said once the file has been read."""
+
+    @cached_property
+    def text(self) -> str:
+        return decoded(self.content, self.options.encoding, self.name)
 
     def error(self, problem: str, line: int | None = None) -> UserError:
         return UserError(f"{self.name}{f', line {line}' if line else ''}: {problem}")
+
+    def chosen_part(self, parts: Sequence[tuple[str, Part]], kind: str) -> Part:
+        """The only one of some named parts, or the one that `--part` gives."""
+        if (number := self.options.part or int(len(parts) == 1)) in range(1, len(parts) + 1):
+            return parts[number - 1][1]
+        listed = [f"{place} {shown(name)}" if name else str(place) for place, (name, _) in enumerate(parts[:9], 1)]
+        more = ", ..." if len(parts) > len(listed) else ""
+        raise self.error(f"holds {len(parts)} {kind}; choose with --part from {', '.join(listed)}{more}")
 
     def lines(self) -> list[str]:
         return re.split(r"\r\n?|\n", self.text)

@@ -1,0 +1,61 @@
+"""Rows of an object and one of its attributes. A name alone is an object without any."""
+
+from collections.abc import Sequence
+
+from boaflow.contexts.context import Context
+from boaflow.contexts.formats.cells import filled, filled_width, left_margin, read_rows, without_title
+from boaflow.contexts.formats.headers import has_header_over_values, heads_pairs, refuse_near_twins
+from boaflow.contexts.formats.source import Source, context_from_pairs
+from flowcore.delimited import Row, find_title
+from flowcore.errors import shown
+
+
+def is_known_header(row: Row, above: Sequence[Row] = ()) -> bool:
+    return heads_pairs(row.cells) or heads_pairs(row.cells[::-1])
+
+
+def _is_first_pair(row: Row, above: Sequence[Row]) -> bool:
+    return row.filled_cells == 2 and all(one.filled_cells == 1 for one in above)
+
+
+def _title(source: Source, rows: list[Row]) -> list[Row]:
+    """Only a header shows that the lines above it are no objects."""
+    if source.options.header is False:
+        return []
+    title = find_title(rows, is_known_header)
+    if sum(row.filled_cells > 1 for row in title) > 1 or (title and is_known_header(title[0])):
+        return []
+    return title or (find_title(rows, _is_first_pair) if source.options.header else [])
+
+
+def from_rows(source: Source, rows: list[Row]) -> Context:
+    rows = filled(without_title(source, rows, _title(source, rows)))
+    margin = left_margin(rows)
+    for row in rows:
+        if filled_width(row) > margin + 2 or not row.cells[margin]:
+            raise source.error("expected an object and one attribute", row.line)
+    rows = [Row(line, [*cells, ""][margin : margin + 2]) for line, cells in rows]
+    if source.options.header is not False and heads_pairs(rows[0].cells[::-1]):
+        rows = [Row(line, cells[::-1]) for line, cells in rows]
+    header = rows[0].cells if has_header_over_values(source, rows) else None
+    if header is None and not rows[0].cells[1]:
+        notice = f"{shown(rows[0].cells[0])} is read as an object without attributes; if it is a title, remove it"
+        source.notices.append(f"{source.name}, line {rows[0].line}: {notice}.")
+    objects: dict[str, int] = {}
+    attributes: dict[str, int] = {}
+    row_numbers, column_numbers = [], []
+    for line, (name, attribute) in rows[header is not None :]:
+        if not name:
+            raise source.error("expected an object and one attribute", line)
+        number = objects.setdefault(name, len(objects))
+        if attribute:
+            row_numbers.append(number)
+            column_numbers.append(attributes.setdefault(attribute, len(attributes)))
+    if not source.is_format_given:
+        for names in (objects, attributes):
+            refuse_near_twins(source, names, "--format pairs")
+    return context_from_pairs(row_numbers, column_numbers, objects, attributes)
+
+
+def read(source: Source) -> Context:
+    return from_rows(source, read_rows(source))

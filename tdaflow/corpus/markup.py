@@ -1,0 +1,110 @@
+"""A text without the marks of HTML, Markdown and subtitle files. Where they end a block, a blank line stands."""
+
+import html
+import re
+
+BREAK = "\n\n"
+
+_TIMES = r"(?:\d{1,3}:)?\d\d?:\d\d[.,]\d{1,3}"
+_CUE_TIMES = re.compile(rf"[ \t]*{_TIMES}[ \t]*-->[ \t]*{_TIMES}")
+_CUE_TAG = re.compile(
+    rf"</?(?:[cvibu]|font|lang|ruby|rt)(?:[. ][^<>\n]{{0,200}})?>|<{_TIMES}>|\{{\\[^{{}}\n]{{1,80}}\}}"
+)
+_CUE_DASH = re.compile(r"^(?:- ?|>> ?|&gt;&gt; ?)")
+
+# Only HTML's own names, so that `<unk>` and `a<b and c>d` stay.
+_BLOCK_TAGS = (
+    "address|article|aside|blockquote|body|br|caption|center|dd|details|div|dl|dt|figcaption|figure|footer|form|h[1-6]|"
+    "head|header|hr|html|li|main|nav|ol|p|pre|section|summary|table|tbody|td|tfoot|th|thead|title|tr|ul"
+)
+_INLINE_TAGS = (
+    "a|abbr|b|big|button|cite|code|del|em|font|i|iframe|img|input|ins|kbd|label|link|mark|meta|q|s|small|source|span|"
+    "strike|strong|sub|sup|time|tt|u|video|wbr"
+)
+_ATTRIBUTES = (
+    r"""(?:\s++(?:[\w:-]{1,40}+\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s<>]++)|async|checked|hidden|nowrap|open))*+"""
+)
+_TAG = re.compile(rf"</?(?:({_BLOCK_TAGS})|{_INLINE_TAGS}){_ATTRIBUTES}\s*+/?>|<[!?](?:doctype|xml)[^<>]*+>", re.I)
+_HIDDEN_START = re.compile(rf"<!--|<(script|style){_ATTRIBUTES}\s*+>", re.I)
+_RAISED_NOTE = re.compile(r"(?<=[.?!,;:\"”])<sup\b[^<>]*+>(?:<[^<>]*+>|[^<>]){1,12}?</sup>", re.I)
+_ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}\d{0,2}|#\d{1,6}|#[xX][\da-fA-F]{1,5});")
+
+_FRONT_MATTER = re.compile(r"\A---\n[\w-]+:.*\n(?:.*\n){0,40}?---\n")
+_RULE_OR_FENCE = r"(?:[-*_=][ \t]*+){3,}+|(?:```|~~~)[\w+#-]*+[ \t]*+|\|?(?:[ \t]*+:?-++:?[ \t]*+\|)++[-: \t]*+"
+_LINK_TARGET = r"\[[^\[\]\n]{1,80}\]:[ \t]*+\w++://\S++.*"
+_LINE_OF_MARKS = re.compile(rf"^[ \t]*+(?:{_RULE_OR_FENCE}|{_LINK_TARGET})$", re.M)
+_HEADING = re.compile(r"^ {0,3}(?:#{1,6}[ \t]++|#{2,6}+(?=\w))(.*)", re.M)
+_TABLE_ROW = re.compile(r"^[ \t]*+\|(.*)\|[ \t]*+$", re.M)
+_QUOTE_MARKS = re.compile(r"^[ \t]*+(?:>[ \t]?)++(?![\d=])", re.M)
+_BULLET = re.compile(r"^[ \t]*+(?:[-*+–][ \t]++(?:\[[ xX]\] )?|\[\^\w{1,20}\]: )|[•‣◦▪●■➢►][ \t]*+", re.M)
+_LINK = re.compile(r"!?\[([^\[\]\n]{0,500}+)\]\((?=[^\s()]*[/.#])(?:[^\s()]|\([^\s()]*+\))++(?: \"[^\"\n]*+\")?\)")
+_AUTOLINK = re.compile(r"<(\w++://[^\s<>]++|[\w.+-]++@[\w.-]++)>")
+_CODE = re.compile(r"(?<!`)`([^`'\s][^`\n]{0,300}+)`(?!`)")
+_EMPHASIS = re.compile(
+    r"(?<![\w*\\])(\*{1,3}+|_{1,3}+|~~)(?![\s*_])((?:[^\n*_~]|(?<=\w)_(?=\w)|~(?!~)){1,1000}+)(?<!\s)\1(?![\w*])"
+)
+_FOOTNOTE = re.compile(
+    r"(?<=[^\w\s\[])(?:\[\d{1,3}(?:[,–-] ?\d{1,3})*+\])++|\[(?:\^\w{1,20}|citation needed)\]|(?<=[.?!])[⁰¹²³⁴-⁹†‡]++"
+)
+_ESCAPED = re.compile(r"(?<!\\)\\([*_#`])")
+# Most texts have no marks, and this one search shows it.
+_ANY_MARKDOWN = re.compile(r"[*_`|\[#<>~•‣◦▪●■➢►⁰¹²³⁴-⁹†‡]|^[ \t]*+[-+–=]", re.M)
+
+
+def _spoken_lines(subtitles: str) -> str:
+    """The lines under each cue's times. Automatic captions show each line again in the next cue, as it scrolls up."""
+    lines, spoken, earlier_cue = subtitles.split("\n"), [], list[str]()
+    starts = [place for place, line in enumerate(lines) if _CUE_TIMES.match(line)]
+    for start, stop in zip(starts, [*starts[1:], len(lines)], strict=True):
+        body = lines[start + 1 : stop]
+        if "" in body:
+            body = body[: body.index("")]
+        elif body and stop < len(lines) and body[-1].strip().isdecimal():  # the next cue's number
+            body.pop()
+        cue = [text for line in body if (text := _CUE_TAG.sub("", line).strip())]
+        has_scrolled = cue[:1] == earlier_cue[-1:] and max(len(body), len(earlier_cue)) > 1
+        spoken += [_CUE_DASH.sub("\n", line) for line in cue[has_scrolled:]]
+        earlier_cue = cue
+    return "\n".join(spoken)
+
+
+def _is_subtitles(text: str) -> bool:
+    opening = text.lstrip()[:5000]
+    return opening.startswith("WEBVTT") or any(map(_CUE_TIMES.match, opening.split("\n")[:2]))
+
+
+def _without_hidden_parts(text: str) -> str:
+    """Comments, scripts and style sheets."""
+    kept, position = [], 0
+    while start := _HIDDEN_START.search(text, position):
+        if not (end := re.compile(f"</{start[1]}>" if start[1] else "-->", re.I).search(text, start.end())):
+            break
+        kept.append(text[position : start.start()])
+        position = end.end()
+    return " ".join([*kept, text[position:]])
+
+
+def _without_html(text: str) -> str:
+    if "<" in text:
+        text = _TAG.sub(lambda tag: BREAK if tag[1] else "", _RAISED_NOTE.sub(" ", _without_hidden_parts(text)))
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text
+
+
+def _without_markdown(text: str) -> str:
+    text = _LINE_OF_MARKS.sub("", _QUOTE_MARKS.sub("", _FRONT_MATTER.sub("", text)))
+    text = _HEADING.sub(lambda heading: BREAK + re.sub(r" #+$", "", heading[1].rstrip()) + BREAK, text)
+    text = _TABLE_ROW.sub(lambda row: BREAK + ", ".join(filter(None, map(str.strip, row[1].split("|")))) + BREAK, text)
+    text = _FOOTNOTE.sub(" ", _AUTOLINK.sub(r"\1", _LINK.sub(r"\1", _BULLET.sub(BREAK, text))))
+    text = _EMPHASIS.sub(r"\2", _EMPHASIS.sub(r"\2", _CODE.sub(r"\1", text)))  # one kind can hold another
+    return _ESCAPED.sub(r"\1", text)
+
+
+def without_markup(text: str) -> str:
+    """Its lines end in `\\n`.
+
+    >>> without_markup("A <b>bold</b> and *slanted* [link](https://example.com) &amp; more.")
+    'A bold and slanted link & more.'
+    """
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = _without_html(_spoken_lines(text) if "-->" in text and _is_subtitles(text) else text)
+    return _without_markdown(text) if _ANY_MARKDOWN.search(text) else text
