@@ -32,6 +32,8 @@ def _format_of(file: Location, source: Source) -> str:
     by_opening = (name for name, one in FORMATS.items() if one.opening and re.match(one.opening, opening))
     if known := next(by_opening, by_suffix):
         return known
+    if opening.startswith(("[", "{", "<")):
+        raise source.error("is no context in a known format; if it is a table, give --format csv")
     if re.fullmatch(r"[\d\s]*", source.text) and re.search(r"[2-9]|\d\d", source.text):
         raise source.error("could be lists of items or pairs; give --format fimi, or --format pairs")
     return "csv"

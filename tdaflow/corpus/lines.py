@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from tdaflow.corpus.markup import BREAK
 
-_BLANK_LINE = re.compile(r"\n\s*\n|[\x0c\u2029]")
-_ITEM_NUMBER = re.compile(r"(?<!\S)(\d\d?)[.)][ \t]")
+_BLANK_LINE = re.compile(r"\n\s*\n")
+_ITEM_NUMBER = re.compile(r"([0-9](?<!\S.)[0-9]?)[.)][ \t]")
 _BEFORE_A_LIST = re.compile(r"(?:^|[\n:.;!?])[ \t]*\Z")
 _LONGEST_ITEM_IN_LINE = 300
 _LINES_PER_STRAY_STOP = 4
@@ -32,6 +32,8 @@ def _list_items(text: str) -> Iterator[int]:
 
 
 def _with_items_apart(text: str) -> str:
+    if "1." not in text and "1)" not in text:
+        return text
     starts = sorted({0, *_list_items(text), len(text)})
     return BREAK.join(text[start:stop] for start, stop in pairwise(starts))
 

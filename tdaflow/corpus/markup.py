@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Callable
 
 BREAK = "\n\n"
 
@@ -35,7 +36,7 @@ _LINK_TARGET = r"\[[^\[\]\n]{1,80}\]:[ \t]*+\w++://\S++.*"
 _LINE_OF_MARKS = re.compile(rf"^[ \t]*+(?:{_RULE_OR_FENCE}|{_LINK_TARGET})$", re.M)
 _HEADING = re.compile(r"^ {0,3}(?:#{1,6}[ \t]++|#{2,6}+(?=\w))(.*)", re.M)
 _TABLE_ROW = re.compile(r"^[ \t]*+\|(.*)\|[ \t]*+$", re.M)
-_QUOTE_MARKS = re.compile(r"^[ \t]*+(?:>[ \t]?)++(?![\d=])", re.M)
+_QUOTE_MARKS = re.compile(r"^[ \t]*+(?:>[ \t]?)++(?!=|\d++(?![.)]))", re.M)
 _BULLET = re.compile(r"^[ \t]*+(?:[-*+–][ \t]++(?:\[[ xX]\] )?|\[\^\w{1,20}\]: )|[•‣◦▪●■➢►][ \t]*+", re.M)
 _LINK = re.compile(r"!?\[([^\[\]\n]{0,500}+)\]\((?=[^\s()]*[/.#])(?:[^\s()]|\([^\s()]*+\))++(?: \"[^\"\n]*+\")?\)")
 _AUTOLINK = re.compile(r"<(\w++://[^\s<>]++|[\w.+-]++@[\w.-]++)>")
@@ -47,8 +48,6 @@ _FOOTNOTE = re.compile(
     r"(?<=[^\w\s\[])(?:\[\d{1,3}(?:[,–-] ?\d{1,3})*+\])++|\[(?:\^\w{1,20}|citation needed)\]|(?<=[.?!])[⁰¹²³⁴-⁹†‡]++"
 )
 _ESCAPED = re.compile(r"(?<!\\)\\([*_#`])")
-# Most texts have no marks, and this one search shows it.
-_ANY_MARKDOWN = re.compile(r"[*_`|\[#<>~•‣◦▪●■➢►⁰¹²³⁴-⁹†‡]|^[ \t]*+[-+–=]", re.M)
 
 
 def _spoken_lines(subtitles: str) -> str:
@@ -90,13 +89,37 @@ def _without_html(text: str) -> str:
     return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text
 
 
+def _heading(match: re.Match[str]) -> str:
+    return BREAK + re.sub(r" #{1,6}$", "", match[1].rstrip()) + BREAK
+
+
+def _table_row(match: re.Match[str]) -> str:
+    return BREAK + ", ".join(filter(None, map(str.strip, match[1].split("|")))) + BREAK
+
+
+# Each step has the characters that it needs one of. Looking for those is many times faster than its pattern.
+_MARKDOWN_STEPS: list[tuple[str, re.Pattern[str], str | Callable[[re.Match[str]], str]]] = [
+    ("\n", _FRONT_MATTER, ""),
+    (">", _QUOTE_MARKS, ""),
+    ("\n", _LINE_OF_MARKS, ""),
+    ("#", _HEADING, _heading),
+    ("|", _TABLE_ROW, _table_row),
+    ("\n*+•‣◦▪●■➢►", _BULLET, BREAK),
+    ("[", _LINK, r"\1"),
+    ("<", _AUTOLINK, r"\1"),
+    ("[⁰¹²³⁴⁵⁶⁷⁸⁹†‡", _FOOTNOTE, " "),
+    ("`", _CODE, r"\1"),
+    ("*_~", _EMPHASIS, r"\2"),
+    ("*_~", _EMPHASIS, r"\2"),  # one kind can hold another
+    ("\\", _ESCAPED, r"\1"),
+]
+
+
 def _without_markdown(text: str) -> str:
-    text = _LINE_OF_MARKS.sub("", _QUOTE_MARKS.sub("", _FRONT_MATTER.sub("", text)))
-    text = _HEADING.sub(lambda heading: BREAK + re.sub(r" #+$", "", heading[1].rstrip()) + BREAK, text)
-    text = _TABLE_ROW.sub(lambda row: BREAK + ", ".join(filter(None, map(str.strip, row[1].split("|")))) + BREAK, text)
-    text = _FOOTNOTE.sub(" ", _AUTOLINK.sub(r"\1", _LINK.sub(r"\1", _BULLET.sub(BREAK, text))))
-    text = _EMPHASIS.sub(r"\2", _EMPHASIS.sub(r"\2", _CODE.sub(r"\1", text)))  # one kind can hold another
-    return _ESCAPED.sub(r"\1", text)
+    for characters, pattern, replacement in _MARKDOWN_STEPS:
+        if any(character in text for character in characters):
+            text = pattern.sub(replacement, text)
+    return text
 
 
 def without_markup(text: str) -> str:
@@ -107,4 +130,4 @@ def without_markup(text: str) -> str:
     """
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     text = _without_html(_spoken_lines(text) if "-->" in text and _is_subtitles(text) else text)
-    return _without_markdown(text) if _ANY_MARKDOWN.search(text) else text
+    return _without_markdown(text)

@@ -10,6 +10,7 @@ from tdaflow.corpus.lines import paragraphs_of
 from tdaflow.corpus.markup import without_markup
 from tdaflow.corpus.speakers import without_speakers
 from tdaflow.corpus.tags import without_tags
+from tdaflow.corpus.words import word_set
 
 _FULL_STOPS = "。！？।؟"
 _CANDIDATE = re.compile(rf"""([.?!…{_FULL_STOPS}][.?!…]*+(?: \.(?!\w))*+)((?:["'”’»」)\]]|\*(?= ))*+)( ?)""")
@@ -23,21 +24,17 @@ _OPENERS = "\"'“‘«„([—–-"
 _LONGEST_WORD = 80
 
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
 # These lead up to something, so no sentence ends with them.
-_TITLES = _words(
+_TITLES = word_set(
     "Mr Mrs Ms Messrs Mme Dr Drs Prof Rev Hon Gen Col Lt Sgt Capt Maj Adm Gov Sen Rep Pres Mt "
     "mr mrs dr prof vs v e.g i.e E.g I.e cf viz"
 )
-_BEFORE_NUMBERS = _words(
+_BEFORE_NUMBERS = word_set(
     "no nos vol p pp fig figs eq sec art ch ca approx jan feb mar apr jun jul aug sep sept oct nov dec"
 )
 # These may also end a sentence; the next word decides.
-_ABBREVIATIONS = _words("etc inc ltd pty co corp jr sr st ave blvd dept univ al bros sq ft lb lbs oz esq approx")
-_SENTENCE_STARTERS = _words(
+_ABBREVIATIONS = word_set("etc inc ltd pty co corp jr sr st ave blvd dept univ al bros sq ft lb lbs oz esq approx")
+_SENTENCE_STARTERS = word_set(
     "A After All Also An And As At Because But For He Her Here His How However I If In It Its Let My Now On "
     "Our She So That The Their Then There These They This Those To We Well What When Where Who Why Yet You"
 )

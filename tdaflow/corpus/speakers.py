@@ -4,6 +4,7 @@ import re
 from collections import Counter
 
 from tdaflow.corpus.markup import BREAK
+from tdaflow.corpus.words import word_set
 
 _COLON = re.compile(r":(?=\s|[\"“(\[A-Z])")
 _NAME = r"[A-ZÀ-ÖØ-Þ][\w'’-]*+"
@@ -19,101 +20,13 @@ _ROLE = re.compile(
     re.IGNORECASE,
 )
 # These introduce the author's own next words.
-_LEAD_INS = frozenset(
-    [
-        "advantage",
-        "advantages",
-        "again",
-        "ai",
-        "also",
-        "and",
-        "another",
-        "answer",
-        "article",
-        "asap",
-        "bonus",
-        "btw",
-        "but",
-        "caution",
-        "chapter",
-        "con",
-        "conclusion",
-        "cons",
-        "day",
-        "definition",
-        "disadvantage",
-        "disadvantages",
-        "disclaimer",
-        "edit",
-        "eg",
-        "eta",
-        "example",
-        "examples",
-        "fact",
-        "figure",
-        "finally",
-        "first",
-        "fourth",
-        "fyi",
-        "hint",
-        "ie",
-        "imo",
-        "important",
-        "item",
-        "lesson",
-        "level",
-        "listen",
-        "look",
-        "nb",
-        "next",
-        "no",
-        "note",
-        "now",
-        "number",
-        "ok",
-        "okay",
-        "one",
-        "option",
-        "or",
-        "part",
-        "phase",
-        "plan",
-        "point",
-        "pps",
-        "pro",
-        "problem",
-        "pros",
-        "ps",
-        "question",
-        "re",
-        "reason",
-        "remember",
-        "result",
-        "rule",
-        "second",
-        "section",
-        "see",
-        "so",
-        "solution",
-        "source",
-        "stage",
-        "step",
-        "summary",
-        "table",
-        "the",
-        "third",
-        "three",
-        "tip",
-        "tl",
-        "tldr",
-        "two",
-        "uk",
-        "update",
-        "us",
-        "warning",
-        "week",
-        "yes",
-    ]
+_LEAD_INS = word_set(
+    "advantage advantages again ai also and another answer article asap bonus btw but caution chapter con conclusion "
+    "cons day dc definition disadvantage disadvantages disclaimer edit eg eta eu example examples fact figure finally "
+    "first fourth fyi hint id ie imo important item lesson level listen look nb next no note now number ok okay one "
+    "option or part pc phase plan point pps pro problem pros ps question re reason remember result rule second section "
+    "see so solution source stage step summary table the third three tip tl tldr tv two uk un update us warning "
+    "week yes"
 )
 
 

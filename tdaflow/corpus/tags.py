@@ -13,6 +13,7 @@ _REACTION = (
 _CUE = rf"(?:{_REACTION}|music|video|audio|sing(?:s|ing)|silence|pause|noises?|sounds?|unclear)"
 _ONLY_CUES = re.compile(rf"{_CUE}(?:\W+(?:{_CUE}|and|ends?|continues|playing))*\W*", re.IGNORECASE)
 _ANY_REACTION = re.compile(rf"\b(?:{_REACTION})\b", re.IGNORECASE)
+_REACTION_TAG = re.compile(rf"[(\[](?i:{_REACTION})[)\]]")
 _HEARD = re.compile(rf"(?:[\w-]+ ){{1,3}}(?:{_REACTION}|noises?|sounds)")
 _DESCRIPTION = re.compile(rf"[A-Z][a-z-]+|In [A-Z][a-z]+|.*\b(?:(?i:{_CUE})|[a-z]{{3,}}ing)\b.*")
 _OF_A_CLAUSE = re.compile(r"\b(?:is|are|was|were|has|have|not|i|we|you|it|my|our|your|see|than|that|the)\b", re.I)
@@ -21,35 +22,44 @@ _SENTENCE_END = re.compile(r"""(?:^|[.?!…:—♫♪]["'”’]*|\n)\s*$""")
 _MOST_WORDS = 8
 
 
-def _is_tag(bracketed: str, between_sentences: bool, glued: bool) -> bool:
-    """Transcripts that have lost their paragraphs glue a tag to the next word, as no author does with an aside."""
+def _is_tag(bracketed: str, between_sentences: bool, in_transcript: bool) -> bool:
+    """With `in_transcript`, any short phrase is a tag; elsewhere it must describe a sound."""
     inside, is_square = bracketed[1:-1].strip(), bracketed[0] == "["
     if _ONLY_CUES.fullmatch(inside):
-        return is_square or between_sentences or glued or inside[0].isupper() or bool(_ANY_REACTION.search(inside))
+        return (
+            is_square or between_sentences or in_transcript or inside[0].isupper() or bool(_ANY_REACTION.search(inside))
+        )
     if _HEARD.fullmatch(inside) and not _OF_A_CLAUSE.search(inside):
         return inside[0].isupper() or between_sentences or is_square
     if not inside[:1].isupper():
         return False
     label, colon, _ = inside.partition(":")
-    if colon and (between_sentences or glued):
-        return is_sure_speaker(label) or bool(_ONLY_CUES.fullmatch(label)) or (glued and len(label.split()) <= 3)
+    if colon and (between_sentences or in_transcript):
+        return (
+            is_sure_speaker(label) or bool(_ONLY_CUES.fullmatch(label)) or (in_transcript and len(label.split()) <= 3)
+        )
     # A whole sentence in brackets is the author's aside, and "(NASA)" within a sentence is part of it.
     if inside[-1] in ".?!" or len(inside.split()) > _MOST_WORDS:
         return False
-    return glued or (between_sentences and bool(_DESCRIPTION.fullmatch(inside)) and not _OF_A_CLAUSE.search(inside))
+    return in_transcript or (
+        between_sentences and bool(_DESCRIPTION.fullmatch(inside)) and not _OF_A_CLAUSE.search(inside)
+    )
 
 
 def without_tags(text: str) -> str:
     """The text with each tag replaced by a space, or by a paragraph break where it ends a sentence."""
     kept: list[str] = []
-    position = 0
+    position, has_reactions = 0, bool(_REACTION_TAG.search(text))
     for match in _BRACKETED.finditer(text):
         start, end = match.span()
         before, after = text[position:start], text[end : end + 1]
         follows_sentence = bool(_SENTENCE_END.search(before[-8:]))
         between_sentences = follows_sentence and not text[end : end + 2].lstrip(" ")[:1].islower()
-        glued = after.isupper() or after == "(" or (between_sentences and start > 0 and not text[start - 1].isspace())
-        if _is_tag(match[0], between_sentences, glued):
+        # A transcript that has lost its paragraphs glues a tag to a word, as no author does with an aside.
+        is_glued = (
+            after.isalpha() or after == "(" or (between_sentences and start > 0 and not text[start - 1].isspace())
+        )
+        if _is_tag(match[0], between_sentences, is_glued or (between_sentences and has_reactions)):
             kept += [before.rstrip(" "), BREAK if after.isupper() else "" if after in ".,;?!" else " "]
             position = end
     kept.append(text[position:])

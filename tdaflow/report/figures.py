@@ -10,9 +10,12 @@ from flowcore.report.plots import Figure, picture, short
 from tdaflow.evaluation.blocks import feature_set_title
 from tdaflow.findings import LoopFindings
 
+_MOST_LABELS = 40
+
 
 def per_label(scores: pd.DataFrame, gains: pd.DataFrame, commonest: dict[str, float]) -> Picture:
     """The paper's Figure 2, beside each label's gain over the control."""
+    all_labels, gains = len(gains), gains.nlargest(_MOST_LABELS, "gain").sort_index()
     labels, sets = list(gains["label"]), list(scores["features"].unique())
     accuracy = scores.pivot_table("accuracy", "label", "features").loc[labels]
     rows = np.arange(len(labels))
@@ -36,6 +39,8 @@ def per_label(scores: pd.DataFrame, gains: pd.DataFrame, commonest: dict[str, fl
         figure.legend(loc="outside upper center", ncols=6)
 
     caption = "Means over classifiers and representations. The bars are 95% intervals for one label at a time."
+    if all_labels > len(labels):
+        caption += f" These are the {len(labels)} of {all_labels:,} labels that gain most, so they flatter topology."
     return picture(draw, caption, height=1.1 + 0.36 * len(labels))
 
 

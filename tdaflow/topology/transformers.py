@@ -32,13 +32,16 @@ class _Stateless(TransformerMixin, BaseEstimator):
         return self
 
 
-class RipsPersistence(_Stateless):
+class RipsPersistence(_Stateless, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """A list of clouds to a list of `(k, 2)` diagrams of one `degree`. See `diagrams` for the rest."""
 
     def __init__(self, metric: str = "angular", degree: int = 1, max_points: int | None = None) -> None:
         self.metric = metric
         self.degree = degree
         self.max_points = max_points
+
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        return np.array(["diagram"], object)
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Diagrams fit no table. For "pandas", a Series of clouds gives a Series, whose index the next step keeps."""

@@ -160,7 +160,7 @@ def test_a_doubtful_or_broken_file_is_refused_with_the_mend(tmp_path, name, text
         read(tmp_path, name, text)
 
 
-@pytest.mark.parametrize("suffix", [".cxt", ".csv", ".csv.gz"])
+@pytest.mark.parametrize("suffix", [".cxt", ".cex", ".csv", ".csv.gz"])
 @pytest.mark.parametrize("objects", [0, 1, 2, 5])
 @pytest.mark.parametrize("attributes", [0, 1, 2, 5])
 @pytest.mark.parametrize("names", [["0", "1", "x", "B", "2"], ["=1+1", 'a,"b"', "'-c", "d;e", "f g"]])

@@ -34,9 +34,9 @@ def read_documents(tmp_path_factory):
     """The first stage alone. With `with_task`, it also returns the labels and the folds."""
     with open_run(tmp_path_factory.mktemp("read"), "test", StudySettings(corpus="", out=""), []) as run:
 
-        def read(corpus, with_task=False, **options):
-            settings = StudySettings.load(corpus=corpus, out="unused", **options)
-            files = reading.find_corpus(run, corpus, settings, settings.ratings_per)
+        def read(corpus, with_task=False, labels=None, **options):
+            settings = StudySettings.load(corpus=reading.as_setting(corpus), out="unused", **options)
+            files = reading.find_corpus(run, corpus, settings, settings.ratings_per, labels)
             if not with_task:
                 return reading.read_documents(run, files, settings, {})
             columns = TaskColumns.of(files, settings)

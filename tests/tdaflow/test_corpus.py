@@ -1,4 +1,5 @@
 import contextlib
+import csv
 import gzip
 
 import numpy as np
@@ -14,7 +15,7 @@ from tdaflow.corpus.labels import read_label
 from tdaflow.corpus.reading import open_corpus
 from tdaflow.corpus.ted import RATINGS
 from tdaflow.pipeline.summary import account_for
-from tdaflow.report.answer import accounting_lines
+from tdaflow.report.answer import accounting_lines, label_lines
 
 TABLE = pd.DataFrame({"id": ["007", "NA"], "text": ['Ça, "va"; oui.\nBien.', "x" * 200_000], "label": ["a", "b"]})
 CSV = TABLE.to_csv(index=False)
@@ -29,6 +30,10 @@ SAVED = {
     "lines.jsonl": TABLE.to_json(orient="records", lines=True).encode(),
     "classic-mac.jsonl": TABLE.to_json(orient="records", lines=True).replace("\n", "\r").encode(),
     "table.parquet": TABLE.to_parquet(),
+    "array.json": TABLE.to_json(orient="records", indent=1).encode(),
+    "columns.json.gz": gzip.compress(TABLE.to_json().encode()),
+    "wrapped.json": TABLE.to_json(orient="table", index=False).encode(),
+    "lines.json": TABLE.to_json(orient="records", lines=True).encode(),
 }
 
 
@@ -243,6 +248,9 @@ def label_of(cells, rule=None):
         ("0,5|10|2,25|-1", None, [0, 1, 1, 0]),
         ("1,200,000|999|1,500|3.5", None, [1, 0, 1, 0]),
         ("1|5|5|5|2.5", None, [0, 1, 1, 1, 0]),
+        ("|".join(map(str, [*range(20)] * 2)), None, [*range(20)] * 2),
+        ("|".join(map(str, [*range(18, 38)] * 2)), None, ([0] * 10 + [1] * 10) * 2),
+        ("|".join(["90071992547409920", "90071992547409921"] * 2), None, [0, 1, 0, 1]),
     ],
 )
 def test_labels_are_classes_or_numbers_split_at_the_median(cells, rule, codes):
@@ -263,3 +271,133 @@ def test_labels_are_classes_or_numbers_split_at_the_median(cells, rule, codes):
 def test_a_doubtful_label_is_refused(cells, rule, message):
     with pytest.raises(UserError, match=message):
         label_of(cells, rule)
+
+
+@pytest.mark.parametrize(
+    ("cells", "classes"),
+    [
+        ("20240102|20240101|20240102|20240101", ["20240101", "20240102"]),
+        ("007|1.50|007|1.50", ["1.50", "007"]),
+        ("20240101.5|20240102|20240104|20240105", ["up to 20240103", "above 20240103"]),
+        ("1.00001|1.00002|1.00004|1.00005", ["up to 1.00003", "above 1.00003"]),
+    ],
+)
+def test_a_class_keeps_its_own_spelling(cells, classes):
+    assert label_of(cells).classes == classes
+
+
+def test_the_summary_says_which_reading_of_numbers_was_taken():
+    codes, ages = ("|".join(map(str, [*range(first, first + 20)] * 2)) for first in (0, 18))
+    assert label_lines([label_of(codes), label_of(ages)]) == [
+        "Numbers read as classes: y (20 classes). For two halves, give --label y:median.",
+        "Numbers split at the median: y. For a class for each value, give --label y:classes.",
+    ]
+    assert label_lines([label_of(codes, "median"), label_of("0|1|0|1"), label_of("a|b|c|a|b|c")]) == []
+
+
+def texts_of(described):
+    return described.documents.rows.read(["text"])[0].to_pylist()
+
+
+@pytest.mark.parametrize(
+    ("rows", "line", "quoting", "texts"),
+    [
+        ('"Fine.\ta\nDull.\tb\nIt is 2"\tb\n', 2, False, ['"Fine.', "Dull.", 'It is 2"']),
+        ('"Cold,\nbut ""fine""."\ta\n"Fine" it is.\tb\n', 4, None, None),
+        ('"Cold, but fine."\ta\nIt is "fine".\tb\n', 2, True, ["Cold, but fine.", 'It is "fine".']),
+        ('"Fine."\ta\nDull.\tb\nGrey.\tb\n', 2, False, ['"Fine."', "Dull.", "Grey."]),
+    ],
+)
+def test_a_tsv_whose_quotes_can_be_read_in_two_ways_is_refused(tmp_path, read_documents, rows, line, quoting, texts):
+    (file := tmp_path / "a.tsv").write_text("text\tlabel\n" + rows)
+    with pytest.raises(UserError, match=f"line {line}: .*--quoting no"):
+        read_documents(file, min_sentences=1)
+    if texts:
+        assert texts_of(read_documents(file, min_sentences=1, quoting=quoting)) == texts
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("text", ["Two\nlines.", "A\ttab.", '"Hi," he said.', "So, yes."])
+def test_a_tsv_that_a_program_quoted_needs_no_option(tmp_path, text, quoting):
+    pd.DataFrame({"id": list("abc"), "text": [text, "B.", "C."]}).to_csv(
+        tmp_path / "a.tsv", sep="\t", index=False, quoting=quoting
+    )
+    assert [record.text for record in records_of(tmp_path / "a.tsv")] == [text, "B.", "C."]
+
+
+def test_a_title_is_said_and_a_row_of_data_is_not_taken_for_the_header(tmp_path, read_documents):
+    (tmp_path / "a.csv").write_text("text\nOne; two.")
+    (tmp_path / "b.csv").write_text("Notes\nmade in May\nid,text\n1,One.")
+    described = read_documents(tmp_path, min_sentences=1)
+    assert texts_of(described) == ["One; two.", "One."]
+    assert accounting_lines(account_for(described))[-1].endswith("b.csv, lines 1 to 2: left out as a title ('Notes').")
+    (tmp_path / "c.csv").write_text("n,kind,body\n1,image,One.\n2,text,Two.\n3,text,Three.")
+    with pytest.raises(UserError, match=r"no column 'text'.*'body'"):
+        read_documents(tmp_path / "c.csv", min_sentences=1)
+
+
+def test_a_workbook_gives_the_sheet_that_has_the_texts(tmp_path, read_documents):
+    table = pd.DataFrame({"id": [7, 8], "text": ["One.", "=Two."], "day": pd.to_datetime(["2024-01-01", None])})
+
+    def save(*sheets):
+        with pd.ExcelWriter(tmp_path / "a.xlsx") as workbook:
+            pd.DataFrame({"About": ["nothing"]}).to_excel(workbook, sheet_name="about")
+            for name in sheets:
+                table.to_excel(workbook, sheet_name=name, startrow=2, startcol=1, index=False)
+                workbook.sheets[name]["A1"] = "My texts"
+                workbook.sheets[name]["C5"].data_type = "s"
+
+    save("first")
+    assert [(one.id, one.text, one.fields["day"]) for one in records_of(tmp_path / "a.xlsx")] == [
+        ("7", "One.", "2024-01-01"),
+        ("8", "=Two.", ""),
+    ]
+    assert read_documents(tmp_path, min_sentences=1).notices[-1].endswith("sheets that were not read: 'about'.")
+    save("first", "second")
+    with pytest.raises(UserError, match="'first', 'second'; name one with --sheet"):
+        read_documents(tmp_path / "a.xlsx")
+    assert len(read_documents(tmp_path / "a.xlsx", min_sentences=1, sheet="second").used) == 2
+    table.to_excel(tmp_path / "a.xlsx", index=False)
+    with pytest.raises(UserError, match="row 3: has a formula without a result"):
+        read_documents(tmp_path / "a.xlsx")
+
+
+def test_texts_in_class_folders_may_have_any_text_suffix_or_none(tmp_path, read_documents):
+    files = {"a/1.md": "# Top\n*One.*", "a/2.srt": "1\n00:00:00,000 --> 00:00:01,000\nTwo.\n", "b.c/103": "Three."}
+    for name, text in (files | dict.fromkeys(["README.md", "a/x.png", "about.json", "a/~$1.txt"], "No.")).items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    described, task = read_documents(tmp_path, with_task=True, min_sentences=1, folds=2)
+    assert described.used.ids.to_pylist() == ["a/1", "a/2", "b.c/103"]
+    assert [text.split() for text in texts_of(described)] == [["Top", "One."], ["Two."], ["Three."]]
+    assert task.labels[0].classes == ["a", "b.c"]
+    assert described.notices == ["Files in the folder that were not read: README.md, a/x.png, about.json."]
+    assert texts_of(read_documents(tmp_path / "a/2.srt", min_sentences=1)) == ["Two."]
+    assert read_documents(tmp_path / "*/*.md", min_sentences=1).used.ids.to_pylist() == ["a/1"]
+
+
+def test_a_json_file_beside_tables_is_taken_to_describe_them(parts, read_documents):
+    (parts / "dataset_info.json").write_text("{}")
+    assert read_documents(parts).notices[-1].endswith("about/README.txt, dataset_info.json.")
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "a.json", "a.txt"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_is_read_once_it_is_named(tmp_path, read_documents, name, encoding):
+    layouts = {"a.csv": "text\n{}", "a.jsonl": '{{"text": "{}"}}', "a.json": '["{}"]', "a.txt": "{}"}
+    (tmp_path / name).write_text(layouts[name].format("Ça va."), encoding)
+    with pytest.raises(UserError, match=r"not UTF-8.*--encoding"):
+        read_documents(tmp_path / name)
+    assert texts_of(read_documents(tmp_path / name, min_sentences=1, encoding=encoding)) == ["Ça va."]
+
+
+def test_text_columns_side_by_side_are_classes_and_a_row_shares_a_fold(tmp_path, essays, read_documents):
+    wide = pd.DataFrame({"Human": essays["text"][:20].tolist(), "machine": essays["text"][20:].tolist()})
+    wide.loc[0, "Human"] = ""
+    wide.to_json(tmp_path / "a.json", orient="records")
+    described, task = read_documents(tmp_path / "a.json", True, text_column=["human", "machine"], folds=3, limit=12)
+    assert described.used.ids.to_pylist()[:3] == ["row 1/machine", "row 2/Human", "row 2/machine"]
+    assert texts_of(described) == wide[:12].to_numpy().ravel().tolist()
+    assert (task.labels[0].classes, task.labels[0].codes.tolist()) == (["Human", "machine"], [1] + [0, 1] * 11)
+    assert task.folds[1::2].tolist() == task.folds[2::2].tolist()
+    assert accounting_lines(account_for(described))[0].startswith("Of the first 24 of 40 texts, 23 were used")

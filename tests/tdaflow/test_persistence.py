@@ -165,3 +165,19 @@ def test_a_cloud_taken_in_parts_equals_ripser(monkeypatch):
     monkeypatch.setattr("tdaflow.topology.edges._MOST_SORTED_AT_ONCE", 1000)
     points = np.random.default_rng(0).normal(size=(300, 8))[[*range(300), 0, 150]]
     assert_as_ripser(diagrams(points), by_definition(points, "angular"), tolerance=2e-6)
+
+
+@pytest.mark.parametrize("style", [".2f", ".4f", ".3g", ".5g"])
+def test_a_matrix_that_is_symmetric_up_to_its_printed_digits_is_symmetric(style):
+    random = np.random.default_rng(0)
+    points = random.normal(size=(30, 3))
+    exact = np.linalg.norm(points[:, None] - points, axis=2)
+    noisy = exact * (1 + 2e-6 * random.normal(size=exact.shape) * 10 ** (5 - int(style[1]) - (style[2] == "f")))
+    printed = np.vectorize(lambda value: float(format(value, style)))(noisy)
+    assert (printed != printed.T).any()
+    upper = np.triu(printed)
+    np.testing.assert_array_equal(*(diagrams(one, "precomputed")[1] for one in (printed, upper + upper.T)))
+    printed[0, 1] += 0.05
+    for asymmetric in (printed, [[0, 1], [2, 0]]):
+        with pytest.raises(UserError, match=r"not symmetric: entry \(0, 1\)"):
+            diagrams(asymmetric, "precomputed")

@@ -28,6 +28,24 @@ from tdaflow import split_sentences
         "Ça va.|Élodie est là. |Привет! |你好。|再见。",
         "The agency (NASA) paid for my 401(k) plan (in 2011).",
         "(Most animals would not.) |We did.",
+        "He said (Music is life) ok. |I like art (music) too.",
+        "It was fine. |(See the appendix) Next came rain.",
+        "[The firm] said no. |Note: it did. |Note: twice.",
+        "It rained. |😀 We stayed in. |#wet was the word. |→ Then sun. |€5 went on tea. |'' Fine.",
+        "It ended.* |Then came more.",
+        "Ask Yahoo!, Acme Inc., The Times or me.",
+        "Write to Jane.Doe@example.com or J.Doe.Smith@Example.Org today. |Thanks.",
+        "It was . . . I do not know . . . odd. |It ended. . . . |Then no more.",
+        "we met mr . brown at the mill . |he showed us the wheel .",
+        "Steps: |1. Go home |2. Eat |3. Sleep",
+        "Steps:\n|1. Go home. |Be quick.\n|2) Sleep",
+        "We won 2 to 1. |They lost. |It was 12. |Then 13.",
+        "so we bake\n|add 1.5 cups\n|ask dr. brown\n|then bake it.",
+        "we bake.\n|weigh the flour\n|mix it\n|leave it warm",
+        "The mill\n|It stands beside the river, and was rebuilt after a flood by Mr.\nBrown and\nSons. |It is shut.",
+        "The mill that stands beside the river was rebuilt after the flood\nby a firm from the town, which also put "
+        "up the bridge and the new\nschool, and which went on to repair most of the houses along the\nstreet.",
+        "If a<b and c>d then <unk> is 2 * 3 * 4 or x[1] or my_long_name.",
     ],
 )
 def test_text_splits_exactly_at_the_bars(marked):
@@ -42,12 +60,49 @@ def test_text_splits_exactly_at_the_bars(marked):
         ("Listen.(Dolphin noises)(Audience: Yes.)Good.", ["Listen.", "Good."]),
         ("He said(Laughter)And then he left", ["He said", "And then he left"]),
         ("♫ la la ♫♫ di da ♫", ["la la", "di da"]),
+        ("Good. (Laughter) Now. (Ball squeaks) Oh. (Dog barking) Hm.", ["Good.", "Now.", "Oh.", "Hm."]),
         ("(Music)(Applause)", []),
         ("", []),
     ],
 )
 def test_stage_tags_are_dropped(text, sentences):
     assert split_sentences(text) == sentences
+
+
+@pytest.mark.parametrize(
+    ("text", "sentences"),
+    [
+        ("One.<br /><br />Two <i>is</i> here<P class='a'>Three &amp; more", "One.|Two is here|Three & more"),
+        ("<style>p {a: b}</style><!-- no. --><h1>Top</h1>It is.<sup>2</sup> So.", "Top|It is.|So."),
+        ("Know this.\n* One.\n- two\n  + [x] three\n• four • five", "Know this.|One.|two|three|four|five"),
+        (
+            "---\ntitle: A\n---\n# Top #\nIt is **very *so* good**. _Yes._ `Code` too.",
+            "Top|It is very so good.|Yes.|Code too.",
+        ),
+        ("> Said.\n\n***\n[A page](https://a.org/b_(c)). ![A cat](cat.png)", "Said.|A page.|A cat"),
+        ("| a | b |\n|---|:-:|\n| c | d |", "a, b|c, d"),
+        ("It ended.[1][2] It began.² It went on.[^a] Done.", "It ended.|It began.|It went on.|Done."),
+        (
+            "1\r\n00:00:00,000 --> 00:00:01,000\r\nThe <i>mill</i> is\r\n\r\n2\r\n00:00:01,000 --> 00:00:02,000\r\n"
+            "old. It has\r\n3\r\n\r\n3\r\n00:00:02,000 --> 00:00:03,000\r\nwheels.\r\n- Yes?\r\n",
+            "The mill is old.|It has 3 wheels.|Yes?",
+        ),
+        (
+            "WEBVTT\n\nNOTE a remark\n\nintro\n00:00.000 --> 00:01.000 align:start\n \n"
+            "<v Ann>so<00:00.500><c> we</c>\n\n"
+            "00:01.000 --> 00:02.000\nso we\nbake bread\n",
+            "so we|bake bread",
+        ),
+        (
+            "Kate Brown: Why?Sam Jones: Because.KB: Oh. SJ: Step One: Wait — KB: No.",
+            "Why?|Because.|Oh.|Step One: Wait —|No.",
+        ),
+        ("Alice: hi\nBob: hello\nAlice: bye\nSpeaker 2: wait", "hi|hello|bye|wait"),
+        ("I saw it. Star Wars: A New Hope. DNA: The code.", "I saw it.|Star Wars: A New Hope.|DNA: The code."),
+    ],
+)
+def test_marks_times_and_speakers_labels_are_no_part_of_a_sentence(text, sentences):
+    assert split_sentences(text) == sentences.split("|")
 
 
 @given(st.text("aZé1.?!\"'’ \n—", max_size=60))

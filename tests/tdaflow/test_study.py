@@ -1,5 +1,6 @@
 """Whole runs from Python, inside a Ray that the caller started."""
 
+import html
 import json
 import shutil
 from pathlib import Path
@@ -148,6 +149,16 @@ def test_the_report_opens_with_the_answer_and_nothing_stored_is_a_pickle(first):
         ".log",
         ".safetensors",
     }
+
+
+def test_a_data_frame_needs_no_file_and_the_result_shows_itself_in_a_notebook(first, table, resumable):
+    result = tdaflow.run(table, resumable / "out", **OPTIONS)
+    assert computed(result) == {"embedded": 0, "scored": 0}
+    pd.testing.assert_frame_equal(result.scores, first.scores)
+    assert first.summary.splitlines()[0] in result._repr_html_()
+    assert f'srcdoc="{html.escape(Path(result.report).read_text())}"' in result._repr_html_()
+    predictions = tdaflow.predict(result.out, table["text"][:2].tolist(), resumable / "new").predictions
+    assert predictions.query("predicted and label == 'label'")["class"].tolist() == ["sea", "law"]
 
 
 def test_a_finished_run_computes_nothing_again(first, table, resumable):

@@ -7,7 +7,7 @@ from boaflow.contexts.formats import baskets, cross_table, pairs
 from boaflow.contexts.formats.cells import filled, filled_width, left_margin, read_rows, rectangle
 from boaflow.contexts.formats.headers import are_measurements, given_names_column, heads_objects
 from boaflow.contexts.formats.many_valued import find_lines_above_header
-from boaflow.contexts.formats.marks import are_marks
+from boaflow.contexts.formats.marks import are_marks, as_number
 from boaflow.contexts.formats.source import Source
 from flowcore.delimited import LEADING_ROWS, Row
 from flowcore.errors import UserError, shown
@@ -26,6 +26,9 @@ def _read_cross_table(source: Source, written: list[Row]) -> Context:
         return cross_table.from_table(source, rows, header, names)
     first_column = [row.cells[0] for row in body]
     if width == 2 and table[0].cells[0] and not (top and heads_objects(top.cells[0])) and not are_marks(first_column):
+        words = [cell for cell in first_column if as_number(cell) is None]
+        if len(words) == 1 and len(first_column) > 2 and are_marks(set(first_column) - {*words}):
+            raise cross_table.not_marks(source, body, None, top)
         if len(set(first_column)) < len(first_column):
             source.notices.clear()
             return pairs.from_rows(source, written)
