@@ -52,6 +52,8 @@ def test_the_commands_run_on_small_files_of_their_names(make_essays, tmp_path, m
     essays, random = make_essays(24).assign(stars=[1, 5] * 12, author=list("abcdef") * 4), np.random.default_rng(0)
     essays.to_csv("reviews.csv")
     essays[:3].to_csv("new.csv")
+    answers = {"human": essays["text"][::2].tolist(), "machine": essays["text"][1::2].tolist()}
+    Path("answers.json").write_text(json.dumps(answers))
     Path("speeches").mkdir()
     for row in essays[:5].itertuples():
         Path("speeches", f"{row.id}.txt").write_text(row.text)
