@@ -119,7 +119,7 @@ def _tsv_has_quoting(lines: Lines, source: object) -> bool:
     widths = Counter(line.count("\t") + 1 for line in islice(filter(str.strip, lines()), LEADING_ROWS))
     width = max(widths, key=lambda width: (widths[width], width), default=1)
     first_quoted = first_bare = first_swallowing = None
-    is_writers = needs_quotes = False
+    is_by_program = needs_quotes = False
     filled_rows = quoted_rows = 0
     try:
         for row, own_lines in _with_own_lines(lines, source):
@@ -130,23 +130,21 @@ def _tsv_has_quoting(lines: Lines, source: object) -> bool:
             if row.cells == plain and len(own_lines) == 1:
                 first_bare = first_bare or row.line
                 continue
-            first_quoted, quoted_rows, text = first_quoted or row.line, quoted_rows + 1, "\n".join(own_lines)
-            # Only a program doubles quotes, wraps an empty cell, or wraps a header.
-            is_writers |= '""' in text or (filled_rows == 1 and len(own_lines) == 1 and len(row.cells) == len(plain))
-            if len(own_lines) == 1 and len(row.cells) == len(plain):
-                needs_quotes |= any(cell.startswith('"') and re.search("[,;]", cell) for cell in plain)
-            elif ("\t" in "".join(row.cells) and len(own_lines) > 1) or all(
-                line.count("\t") + 1 == width for line in own_lines if line
-            ):
+            first_quoted, quoted_rows = first_quoted or row.line, quoted_rows + 1
+            joins_cells = len(own_lines) > 1 or len(row.cells) != len(plain)
+            joins_rows = len(own_lines) > 1 and "\t" in "".join(row.cells)
+            if joins_cells and (joins_rows or all(line.count("\t") + 1 == width for line in own_lines if line)):
                 first_swallowing = first_swallowing or row.line
-            else:
-                needs_quotes = True
+                continue
+            # Only a program doubles quotes, wraps an empty cell, or wraps a header.
+            is_by_program |= any('""' in line for line in own_lines) or filled_rows == 1
+            needs_quotes |= joins_cells or any(cell.startswith('"') and re.search("[,;]", cell) for cell in plain)
     except _BrokenQuotingError:
-        if needs_quotes or is_writers or any(map(_has_wrapped_cell, lines())):
+        if needs_quotes or is_by_program or any(map(_has_wrapped_cell, lines())):
             raise
         return False
-    is_clear = (is_writers or needs_quotes or quoted_rows >= filled_rows - 1 > 1) and not first_bare
-    if doubtful := None if is_clear and (is_writers or not first_swallowing) else first_swallowing or first_quoted:
+    is_likely = not first_swallowing and (needs_quotes or quoted_rows >= filled_rows - 1 > 1)
+    if (doubtful := first_swallowing or first_quoted) and (first_bare or not (is_by_program or is_likely)):
         raise UserError(
             f"{source}, line {doubtful}: its quotes could wrap a cell or be part of the text; "
             "give --quoting yes for the first, or --quoting no for the second"

@@ -14,8 +14,9 @@ from flowcore.errors import UserError, shown
 
 MOST_CELLS = 100_000_000
 _MOST_SHOWN = 25
+_CELLS = {"0", "1", "0.0", "1.0", "true", "false", "none", "nan", "<na>", "", "x", "."}
 _ONLY_CROSSES = (
-    "a context holds only 0 and 1, or False and True; make names the index, fill or threshold the cells, "
+    "a context holds only 0 and 1, or False and True; give names apart or as the index, fill or threshold the cells, "
     "or give a set of names for each object"
 )
 
@@ -38,7 +39,7 @@ def _dense_crosses(table: Any) -> np.ndarray:
     try:
         cells = np.asarray(table)
     except ValueError as error:
-        raise UserError("the table's rows differ in length; give a rectangular table") from error
+        raise UserError("the table's rows differ in length; give a rectangular table, or sets of names") from error
     if cells.shape == (0,):
         cells = cells.reshape(0, 0)
     if cells.ndim != 2:
@@ -68,7 +69,9 @@ def _sparse_rows(matrix: Any) -> Sets:
 
 def _is_of_sets(table: Any) -> bool:
     return isinstance(table, Mapping) or (
-        isinstance(table, list | tuple) and bool(table) and all(isinstance(row, Set) for row in table)
+        (isinstance(table, list | tuple) or getattr(table, "ndim", None) == 1)
+        and len(table) > 0
+        and all(isinstance(row, Set) for row in table)
     )
 
 
@@ -82,20 +85,25 @@ def _listed_attributes(name: object, row: Any) -> list[Any]:
 
 def _from_sets(table: Any, attributes: Iterable[Hashable] | None) -> tuple[Sets, list[Any], list[Any]]:
     """The rows and the names, from each object's attributes."""
-    given = dict(table if isinstance(table, Mapping) else enumerate(table))
-    rows = [_listed_attributes(name, row) for name, row in given.items()]
+    given = list(table.items() if hasattr(table, "items") else enumerate(table))
+    rows = [_listed_attributes(name, row) for name, row in given]
     try:
         found = dict.fromkeys(chain.from_iterable(rows))
     except TypeError as error:
         raise UserError("an attribute's name must be a text, a number or a tuple") from error
-    if found and found.keys() <= {0, 1} and not all(isinstance(row, Set) for row in given.values()):
-        raise UserError("lists of 0 and 1 could be rows, columns or names; give a DataFrame, or sets of names")
+    are_cells = all(str(name).lower() in _CELLS for name in found)
+    if found and are_cells and not all(isinstance(row, Set) for _, row in given):
+        raise UserError("lists of marks could be rows, columns or names; give a DataFrame, or sets of names")
     names = list(found if attributes is None else attributes)
     column_of = {name: column for column, name in enumerate(names)}
     if unknown := [name for name in found if name not in column_of]:
         raise UserError(f"the attribute {shown(unknown[0])} is not among the names given; add it")
     owners = np.repeat(np.arange(len(rows)), np.fromiter(map(len, rows), int))
-    return sets_from_pairs(owners, [column_of[name] for row in rows for name in row], len(rows)), list(given), names
+    return (
+        sets_from_pairs(owners, [column_of[name] for row in rows for name in row], len(rows)),
+        [name for name, _ in given],
+        names,
+    )
 
 
 class Context:
@@ -116,8 +124,6 @@ class Context:
             self.rows, keys, self.attributes = _from_sets(table, attributes)
             self.objects = _names(keys if objects is None else objects, len(keys), "objects")
             return
-        if attributes is None and hasattr(table, "schema"):  # Arrow's and Polars' tables
-            attributes = list(getattr(table, "column_names", table.schema))
         if (pandas := sys.modules.get("pandas")) and isinstance(table, pandas.DataFrame):
             objects = table.index if objects is None else objects
             attributes = table.columns if attributes is None else attributes
@@ -125,6 +131,8 @@ class Context:
                 isinstance(dtype, pandas.SparseDtype) and not dtype.fill_value for dtype in table.dtypes
             ):
                 table = table.sparse.to_coo()
+        elif attributes is None and hasattr(table, "schema"):  # Arrow's and Polars' tables
+            attributes = list(getattr(table, "column_names", table.schema))
         if hasattr(table, "tocoo"):
             self.rows = _sparse_rows(table)
         else:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import islice
 from numbers import Real
 from typing import Any, TypeAlias
@@ -70,7 +70,7 @@ def _array(cells: Any) -> _Column:
         return _clouds(cells)
     try:
         array = pa.array(cells, from_pandas=True)
-        if not isinstance(array.type, pa.BaseExtensionType | pa.StructType):  # pandas' own would read as numbers
+        if not isinstance(array.type, pa.BaseExtensionType):  # pandas' own would read as numbers
             return array
     except (pa.ArrowException, UnicodeError, OverflowError, TypeError):  # values of several types, or of no Arrow type
         pass
@@ -107,10 +107,14 @@ def _of_list(items: list[Any], given: Columns) -> _Columns:
     if any(map(_is_cloud, known)):
         return [(given.vector or VECTORS, _clouds(items))]
     odd = next(item for item in known if not isinstance(item, str))
-    if all(isinstance(item, list | tuple) and all(isinstance(part, str) for part in item) for item in known):
-        return [(given.texts[0], _array([cell_text(list(item or ())) for item in items]))]
-    advice = "give files as a folder or a glob" if isinstance(odd, os.PathLike) else "give texts, or 2-D arrays"
+    advice = "give texts or 2-D arrays, and any labels as `labels`"
+    if isinstance(odd, os.PathLike):
+        advice = "give files as a folder or a glob"
     raise UserError(f"the corpus holds {shown(odd)}, which is neither a text nor a cloud; {advice}")
+
+
+def _is_by_id(corpus: Mapping[Any, Any]) -> bool:
+    return all(isinstance(value, str) or _is_cloud(value) or _is_missing(value) for value in corpus.values())
 
 
 def _columns(corpus: Any, given: Columns) -> _Columns:
@@ -127,20 +131,36 @@ def _columns(corpus: Any, given: Columns) -> _Columns:
         return _of_list(corpus.to_pylist(), given)
     if hasattr(corpus, "__arrow_c_stream__") and hasattr(corpus, "schema"):
         table = pa.table(corpus)
-        return list(zip(table.column_names, table.columns, strict=True))
+        # Arrow cannot write Polars' categories.
+        columns = [pa.array(one.to_pylist()) if pa.types.is_dictionary(one.type) else one for one in table.columns]
+        return list(zip(table.column_names, columns, strict=True))
     if isinstance(corpus, Mapping):
-        if all(isinstance(value, str) or _is_cloud(value) for value in corpus.values()):
+        if _is_by_id(corpus):
             return [(given.id or "id", _array(map(str, corpus))), *_of_list(list(corpus.values()), given)]
         if all(isinstance(cells, Iterable) and not isinstance(cells, str | Mapping) for cells in corpus.values()):
             return [(str(name), _array(cells)) for name, cells in corpus.items()]
-    elif isinstance(corpus, Iterable) and not isinstance(corpus, set | frozenset):  # a set has no order
+    elif isinstance(corpus, Iterable) and not isinstance(corpus, Set):  # a set has no order
         return _of_list(list(corpus), given)
     raise UserError(f"{description(corpus)}: is no corpus; give a path, a table, or a list of texts or of clouds")
 
 
+def _aligned(labels: Any, corpus: Any) -> Any:
+    """Labels that have an index or keys follow those of a corpus that has any."""
+    keys = corpus.index if isinstance(corpus, pd.Series | pd.DataFrame) else None
+    if isinstance(corpus, Mapping) and _is_by_id(corpus):
+        keys = pd.Index(list(corpus))
+    if keys is None or not isinstance(labels, pd.Series | Mapping):
+        return labels
+    if (labels := pd.Series(labels)).index.equals(keys):
+        return labels
+    if not (labels.index.is_unique and keys.isin(labels.index).all()):
+        raise UserError("the index of `labels` does not fit the corpus's; mend it, or give `labels` as a list in order")
+    return labels.loc[keys]
+
+
 def _label_column(labels: Any, taken: list[str]) -> tuple[str, _Column]:
-    if isinstance(labels, str | Mapping | pd.DataFrame) or not isinstance(labels, Iterable):
-        raise UserError("`labels` takes a value for each row; to name a column, give `label`")
+    if isinstance(labels, str | Mapping | Set | pd.DataFrame) or not isinstance(labels, Iterable):
+        raise UserError("`labels` takes a list with a value for each row; to name a column, give `label`")
     if pa.types.is_nested((column := _array(labels)).type):
         raise UserError("`labels` takes one value for each row; for several labels, give a DataFrame and `label`")
     if optional_column("label", taken, "the given table"):
@@ -156,7 +176,7 @@ def _holds_clouds(column: _Column) -> bool:
 def as_table(corpus: Any, given: Columns, labels: Any = None) -> pa.Table:
     source, columns = description(corpus), _columns(corpus, given)
     if labels is not None:
-        columns.append(_label_column(labels, [name for name, _ in columns]))
+        columns.append(_label_column(_aligned(labels, corpus), [name for name, _ in columns]))
     if not columns or not (rows := len(columns[0][1])):
         raise UserError(f"{source}: holds no documents")
     for name, column in columns:

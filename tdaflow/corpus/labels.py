@@ -15,6 +15,7 @@ from tdaflow.corpus.records import Corpus, own_spellings
 
 MISSING = -1
 _BLANKS = {"", "na", "n/a", "#n/a", "nan", "null"}
+_PLACEHOLDERS = {"-", "--", "–", "?", "."}
 _RULES = ("median", "classes")
 _MOST_CLASSES, _FEW_CODES, _FEWEST_CODES_USED = 100, 10, 0.9
 _SPACES = r"[ \u00a0\u202f']"
@@ -57,7 +58,7 @@ def _number(text: str, decimal: str, thousands: str) -> float | int | None:
     return int(text) if abs(number) >= 2**53 and text.isdecimal() else number  # long codes differ past a float's digits
 
 
-def _as_numbers(values: list[str], where: str, wanted: bool) -> np.ndarray | None:
+def _as_numbers(values: list[str], where: str, rule: str | None) -> np.ndarray | None:
     """The values as numbers with a decimal point or a decimal comma; None if they are names."""
     readings = [{value: _number(value, *marks) for value in set(values)} for marks in ((".", ","), (",", "."))]
     with_point, with_comma = ([reading[value] for value in values] for reading in readings)
@@ -69,14 +70,21 @@ def _as_numbers(values: list[str], where: str, wanted: bool) -> np.ndarray | Non
     if not whole:
         best = min(with_point, with_comma, key=lambda reading: reading.count(None))
         numbers = {number for number in best if number is not None}
-        if wanted or (len(numbers) > _FEW_CODES and best.count(None) < len(best) / 2):
+        are_placeholders = all(value in _PLACEHOLDERS for value, one in zip(values, best, strict=True) if one is None)
+        is_amount = (len(numbers) > _FEW_CODES and best.count(None) < len(best) / 2) or (
+            are_placeholders and len(numbers) > 2
+        )
+        if rule == "median" or (rule is None and is_amount):
             raise UserError(f"{where}: {shown(values[best.index(None)])} is not a number; mend it or leave it blank")
         return None
-    # `1.234` is read as programs write it. `1,234` is refused if its two readings order the values differently.
+    # `1.234` is read as programs write it. `1,234`, and `1.230` beside `45`, are refused if their two
+    # readings order the values differently.
     with_commas = [value for value in values if "," in value]
     orders = {np.argsort(reading, kind="stable").tobytes() for reading in whole}
-    if with_commas and len(orders) > 1:
-        raise UserError(f"{where}: {shown(with_commas[0])} could have a decimal or a thousands comma; write it without")
+    padded = [value for value in values if "." in value and value.endswith("0")] * any(map(str.isdecimal, values))
+    if (doubtful := with_commas or padded) and len(orders) > 1 and rule != "classes":
+        mark = "comma" if with_commas else "point"
+        raise UserError(f"{where}: {shown(doubtful[0])} could have a decimal or a thousands {mark}; write it without")
     return whole[0]
 
 
@@ -113,17 +121,27 @@ def _most_classes(documents: int) -> int:
     return min(_MOST_CLASSES, max(documents // 2, 2))
 
 
+def _classes_by_spelling(name: str, spellings: list[str], ranks: np.ndarray) -> Label:
+    """As codes, `1.1` and `1.10` are two, though `2` and `2.0` are one. They keep the order of their numbers."""
+    keys = [(rank, re.sub(r"[.,]0*$", "", spelling)) for rank, spelling in zip(ranks.tolist(), spellings, strict=True)]
+    first_spellings = dict(zip(reversed(keys), reversed(spellings), strict=True))
+    code_of = {key: code for code, key in enumerate(sorted(first_spellings))}
+    return Label(name, [first_spellings[key] for key in code_of], np.array([code_of[key] for key in keys]))
+
+
 def _label(name: str, spellings: list[str], rule: str | None, where: str) -> Label:
     """Of the documents that have a value."""
     values = [spelling.casefold() for spelling in spellings]
-    numbers = _as_numbers(values, where, wanted=rule == "median")
+    numbers = _as_numbers(values, where, rule)
     distinct, firsts, codes = np.unique(
         np.array(values, object) if numbers is None else numbers, return_index=True, return_inverse=True
     )
     classes = [spellings[first] for first in firsts]
-    if numbers is None or rule == "classes":
+    if numbers is None:
         return Label(name, classes, codes)
-    could_be_either = rule is None and 2 < len(distinct) <= _most_classes(len(values))
+    if rule == "classes":
+        return _classes_by_spelling(name, spellings, codes)
+    could_be_either = rule is None and len(distinct) > 2 and (_are_whole(distinct) or len(distinct) <= _FEW_CODES)
     if rule is None and _are_like_codes(distinct, len(values)):
         return Label(name, classes, codes, None, could_be_either)
     amounts = numbers.astype(float)
@@ -147,7 +165,9 @@ def label_columns(corpus: Corpus, requested: Sequence[str]) -> dict[str, str | N
         has_rule = rule in _RULES and plain_name(request) not in plain_names
         if not corpus.columns:
             raise UserError(f"{corpus.source}: has no labels; add a column or a labels.csv, or use `tdaflow features`")
-        rules[name if has_rule else request] = rule if has_rule else None
+        column, chosen = (name, rule) if has_rule else (request, None)
+        if rules.setdefault(column, chosen) != chosen:
+            raise UserError(f"--label names {shown(column)} with two readings; give one, or copy the column")
     spellings = own_spellings(dict.fromkeys(rules, "--label"), corpus.columns, corpus.source)
     return {spellings[name]: rule for name, rule in rules.items()}
 

@@ -4,14 +4,9 @@ import html
 import re
 from collections.abc import Callable
 
-BREAK = "\n\n"
+from tdaflow.corpus.subtitles import without_times
 
-_TIMES = r"(?:\d{1,3}:)?\d\d?:\d\d[.,]\d{1,3}"
-_CUE_TIMES = re.compile(rf"[ \t]*{_TIMES}[ \t]*-->[ \t]*{_TIMES}")
-_CUE_TAG = re.compile(
-    rf"</?(?:[cvibu]|font|lang|ruby|rt)(?:[. ][^<>\n]{{0,200}})?>|<{_TIMES}>|\{{\\[^{{}}\n]{{1,80}}\}}"
-)
-_CUE_DASH = re.compile(r"^(?:- ?|>> ?|&gt;&gt; ?)")
+BREAK = "\n\n"
 
 # Only HTML's own names, so that `<unk>` and `a<b and c>d` stay.
 _BLOCK_TAGS = (
@@ -45,31 +40,10 @@ _EMPHASIS = re.compile(
     r"(?<![\w*\\])(\*{1,3}+|_{1,3}+|~~)(?![\s*_])((?:[^\n*_~]|(?<=\w)_(?=\w)|~(?!~)){1,1000}+)(?<!\s)\1(?![\w*])"
 )
 _FOOTNOTE = re.compile(
-    r"(?<=[^\w\s\[])(?:\[\d{1,3}(?:[,–-] ?\d{1,3})*+\])++|\[(?:\^\w{1,20}|citation needed)\]|(?<=[.?!])[⁰¹²³⁴-⁹†‡]++"
+    r"(?<=[^\w\s\[])(?:\[\d{1,3}(?:[,–-] ?\d{1,3})*+\])++|\[(?:\^\w{1,20}|citation needed)\]|"
+    r"(?<=[.?!])\[(?:[a-z]|note \d\d?)\]|(?<=[.?!])[⁰¹²³⁴-⁹†‡]++"
 )
 _ESCAPED = re.compile(r"(?<!\\)\\([*_#`])")
-
-
-def _spoken_lines(subtitles: str) -> str:
-    """The lines under each cue's times. Automatic captions show each line again in the next cue, as it scrolls up."""
-    lines, spoken, earlier_cue = subtitles.split("\n"), [], list[str]()
-    starts = [place for place, line in enumerate(lines) if _CUE_TIMES.match(line)]
-    for start, stop in zip(starts, [*starts[1:], len(lines)], strict=True):
-        body = lines[start + 1 : stop]
-        if "" in body:
-            body = body[: body.index("")]
-        elif body and stop < len(lines) and body[-1].strip().isdecimal():  # the next cue's number
-            body.pop()
-        cue = [text for line in body if (text := _CUE_TAG.sub("", line).strip())]
-        has_scrolled = cue[:1] == earlier_cue[-1:] and max(len(body), len(earlier_cue)) > 1
-        spoken += [_CUE_DASH.sub("\n", line) for line in cue[has_scrolled:]]
-        earlier_cue = cue
-    return "\n".join(spoken)
-
-
-def _is_subtitles(text: str) -> bool:
-    opening = text.lstrip()[:5000]
-    return opening.startswith("WEBVTT") or any(map(_CUE_TIMES.match, opening.split("\n")[:2]))
 
 
 def _without_hidden_parts(text: str) -> str:
@@ -129,5 +103,5 @@ def without_markup(text: str) -> str:
     'A bold and slanted link & more.'
     """
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    text = _without_html(_spoken_lines(text) if "-->" in text and _is_subtitles(text) else text)
+    text = _without_html(without_times(text))
     return _without_markdown(text)

@@ -119,9 +119,14 @@ def _open_folder(folder: Location, columns: Columns, options: FileOptions, ratin
     if is_ted(files):
         return open_ted(folder, files, options, ratings_per)
     data, labels, texts = _without_markers(files), table_called("labels", files), text_files(files)
-    documents = [name for name in texts if not is_about_the_data(name)]
-    tables = _tables_among(data, labels, has_texts=len(documents) > sum(map(bool, map(table_suffix, data))))
-    if texts and (not tables or len(documents) > len(tables) or labels):
+    # Beside a table, Markdown files describe it.
+    documents = [name for name in texts if (is_txt(name) or "/" in name) and not is_about_the_data(name)]
+    tables = _tables_among(
+        data,
+        labels,
+        has_texts=sum(not is_about_the_data(name) for name in texts) > sum(map(bool, map(table_suffix, data))),
+    )
+    if texts and (not tables or len(documents) > len(tables) or (labels and documents)):
         return open_text_folder(folder, files, texts, options, columns.id or "id")
     if not tables:
         raise UserError(f"{folder}: holds neither tables nor texts (.txt, .md, .srt, .vtt, or files in class folders)")

@@ -11,6 +11,7 @@ from flowcore.delimited import plain_name
 from flowcore.errors import UserError, choices, shown
 from flowcore.location import Location
 
+_MOST_HEADER_WORDS = 20
 PART_BYTES = 8 << 20
 """About how much of a corpus's files one job reads, where they can be divided."""
 TEXT_COLUMN = "text_column"
@@ -110,4 +111,6 @@ def required_column(name: str, columns: list[str], source: object, option: str |
     if (column := optional_column(name, columns, source)) is not None:
         return column
     hint = choices(name, columns) if columns else "it has no such columns"
+    if any(len(column.split()) > _MOST_HEADER_WORDS for column in columns):
+        hint = "its first row seems to be a document, so add a header above it"
     raise UserError(f"{source}: no column {shown(name)}{f' (set by {option})' if option else ''}; {hint}")

@@ -6,20 +6,22 @@ Transcripts glue paragraphs together (`the end.Next one`), which the common spli
 import re
 from collections.abc import Iterator
 
+from flowcore.errors import UserError, shown
 from tdaflow.corpus.lines import paragraphs_of
 from tdaflow.corpus.markup import without_markup
 from tdaflow.corpus.speakers import without_speakers
-from tdaflow.corpus.tags import without_tags
+from tdaflow.corpus.tags import has_reactions, without_tags
 from tdaflow.corpus.words import word_set
 
 _FULL_STOPS = "。！？।؟"
 _CANDIDATE = re.compile(rf"""([.?!…{_FULL_STOPS}][.?!…]*+(?: \.(?!\w))*+)((?:["'”’»」)\]]|\*(?= ))*+)( ?)""")
 # Any symbols may come first, but for those that go on with the same sentence.
-_NEXT_WORD = re.compile(r"(?![,;:])[\W_]{0,40}+(\w++)(\.?)")
+_NEXT_WORD = re.compile(r"(?![,;:](?![-)(]))[\W_]{0,40}+(\w++)(\.?)")
 _HAS_WORD = re.compile(r"[^\W_]")
 _DOTTED = re.compile(r"(?:[^\W\d_]{1,2}\.)+[^\W\d_]")
 _ADDRESS = re.compile(r"://|^www\b|@")
 _REST_OF_EMAIL = re.compile(r"[\w.+-]{1,64}+@\w")
+_WHO_SAID_IT = re.compile(r"(?:[A-Z]\w*\.? ){1,3}(?:said|says|asked|asks|cried|shouted|replied|whispered)[.,]")
 _OPENERS = "\"'“‘«„([—–-"
 _LONGEST_WORD = 80
 
@@ -50,6 +52,8 @@ def _ends_sentence(word: str, marks: str, closers: str, glued: bool, following: 
     if glued and (next_word[0].islower() or not word or _ADDRESS.search(word)):
         return False
     if glued and (following[0][0] in "/=&_" or _REST_OF_EMAIL.match(following.string, following.start())):
+        return False
+    if closers and marks in "?!" and _WHO_SAID_IT.match(following.string, following.start()):
         return False
     if marks != ".":
         trails_off = marks[-1] in ".…"
@@ -82,7 +86,7 @@ def _split_paragraph(paragraph: str) -> Iterator[str]:
             stop -= 1  # tokenised text sets every stop apart, as in `mr . brown`
         window = max(start, stop - _LONGEST_WORD)
         word = paragraph[max(paragraph.rfind(" ", window, stop) + 1, window) : stop].lstrip(_OPENERS)
-        if marks == "." and word.isdigit() and len(word) == stop - start <= 2 and not start:
+        if marks == "." and word.isdigit() and len(word) == stop - start <= 2:
             continue  # the number of a list's item
         if _ends_sentence(word.rpartition("—")[2], marks, closers, not space, _NEXT_WORD.match(paragraph, end)):
             glued_quote = not space and closers.endswith('"')
@@ -105,7 +109,7 @@ def _count_ends(text: str) -> int:
 
 def split_plain_text(text: str) -> list[str]:
     """As `split_sentences`, for a text that has been through `without_markup`."""
-    paragraphs = paragraphs_of(without_speakers(without_tags(text)), _count_ends)
+    paragraphs = paragraphs_of(without_speakers(without_tags(text), has_reactions(text)), _count_ends)
     return [sentence for paragraph in paragraphs for sentence in _sentences_of(paragraph)]
 
 
@@ -117,4 +121,6 @@ def split_sentences(text: str) -> list[str]:
     >>> split_sentences("How are you?(Laughter)Dr. Who is here.<br>KB: Next one.")
     ['How are you?', 'Dr. Who is here.', 'Next one.']
     """
+    if not isinstance(text, str):
+        raise UserError(f"{shown(text)} is no text; give one string, and drop or fill missing values first")
     return split_plain_text(without_markup(text))

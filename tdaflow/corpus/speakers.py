@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import groupby
 
 from tdaflow.corpus.markup import BREAK
 from tdaflow.corpus.words import word_set
@@ -13,9 +14,12 @@ _LABEL = re.compile(
     rf"(?:^|\n|(?<![ .][A-Z])[.?!…—–\"”)\]]) *+"
     rf"((?:{_TITLE}){{0,2}}{_NAME}(?: (?:{_TITLE}|de |van |von )?(?:{_NAME}|\d\d?)){{0,3}})\Z"
 )
-_LONGEST_LABEL = 60
+_LONGEST_LABEL, _LONGEST_TURN = 60, 300
+_NUMBER = re.compile(r": ?\d")
+_SPOKEN = re.compile(r"\?|\b(?:i|you|we|hi|hello|bye|thanks?|yes|yeah|ok|okay|oh|welcome)\b", re.IGNORECASE)
 _ROLE = re.compile(
-    r"(?:\w+ )?(?:announcer|audience|boy|caller|child|girl|host|interviewee|interviewer|man|moderator|narrator|"
+    r"(?:(?:first|second|third|male|female|young|old|elderly|little) )?"
+    r"(?:announcer|audience|boy|caller|child|girl|host|interviewee|interviewer|man|moderator|narrator|"
     r"reporter|speaker|voice|woman)(?:[ _](?:member|\d+|[a-z]|one|two|three|four|five))?",
     re.IGNORECASE,
 )
@@ -26,7 +30,7 @@ _LEAD_INS = word_set(
     "first fourth fyi hint id ie imo important item lesson level listen look nb next no note now number ok okay one "
     "option or part pc phase plan point pps pro problem pros ps question re reason remember result rule second section "
     "see so solution source stage step summary table the third three tip tl tldr tv two uk un update us warning "
-    "week yes"
+    "week yes acting cast cost food location music plot price quality service sound story value"
 )
 
 
@@ -37,27 +41,46 @@ def _is_lead_in(label: str) -> bool:
 def is_sure_speaker(label: str) -> bool:
     """Even if it occurs only once."""
     is_initials = len(label) == 2 and label.isalpha() and label.isupper()
-    return (bool(_ROLE.fullmatch(label)) and not label.startswith("The ")) or (is_initials and not _is_lead_in(label))
+    return bool(_ROLE.fullmatch(label)) or (is_initials and not _is_lead_in(label))
 
 
-def without_speakers(text: str) -> str:
-    """A label goes if it is a role or two initials, if it recurs, or if it is a name in a text that has such labels."""
-    found = []
-    for colon in _COLON.finditer(text):
-        if label := _LABEL.search(text, max(colon.start() - _LONGEST_LABEL, 0), colon.start()):
-            found.append(label)
-    counts = Counter(label[1] for label in found)
+def _initials(name: str) -> str:
+    return "".join(word[0] for word in name.split())
+
+
+def _is_dialogue(labels: list[re.Match[str]]) -> bool:
+    """Whether some label comes back after another, and the turns sound spoken, as headings' sections do not."""
+    names, text = [name for name, _ in groupby(label[1] for label in labels)], labels[0].string
+    stops = [label.start(1) for label in labels[1:]] + [len(text)]
+    turns = (
+        text[label.end() : min(stop, label.end() + _LONGEST_TURN)] for label, stop in zip(labels, stops, strict=True)
+    )
+    return len(set(names)) < len(names) and 3 * sum(bool(_SPOKEN.search(turn)) for turn in turns) >= len(labels)
+
+
+def _speakers(labels: list[re.Match[str]], is_transcript: bool) -> set[str]:
+    counts = Counter(label[1] for label in labels)
+    # `BP: 120 over 80` is a reading.
     speakers = {
-        name for name, count in counts.items() if is_sure_speaker(name) or (count > 1 and not _is_lead_in(name))
+        label[1] for label in labels if is_sure_speaker(label[1]) and not _NUMBER.match(label.string, label.end())
     }
-    if not speakers:
+    speakers |= {name for name in counts if " " in name and _initials(name) in speakers}
+    is_dialogue = _is_dialogue(labels)
+    if is_dialogue or is_transcript:
+        speakers |= {name for name, count in counts.items() if count > 1 or (" " in name and (speakers or is_dialogue))}
+    # A single word is as often a heading, unless every turn has a line of its own.
+    is_by_lines = all(label[0].startswith("\n") or not label.start() for label in labels)
+    return set(counts) if is_dialogue and is_by_lines else speakers
+
+
+def without_speakers(text: str, is_transcript: bool) -> str:
+    """A role or two initials always go. Other labels go only from a dialogue, or from a known transcript."""
+    found = (_LABEL.search(text, max(at.start() - _LONGEST_LABEL, 0), at.start()) for at in _COLON.finditer(text))
+    if not (labels := [label for label in found if label and (_ROLE.fullmatch(label[1]) or not _is_lead_in(label[1]))]):
         return text
-    # Single words are as often headings, unless the text is laid out as a dialogue.
-    is_by_lines = all(label[0].startswith("\n") or not label.start() for label in found)
-    kept, position = [], 0
-    for label in found:
-        name = label[1]
-        if name in speakers or (not _is_lead_in(name) and (" " in name or name.isupper() or is_by_lines)):
-            kept.append(text[position : label.start(1)])
-            position = label.end() + 1
-    return BREAK.join([*kept, text[position:]])
+    speakers, kept, position, earlier = _speakers(labels, is_transcript), [], 0, None
+    for label in labels:
+        if label[1] in speakers:  # captions repeat a label within a sentence
+            kept += [text[position : label.start(1)], "" if label[1] == earlier else BREAK]
+            position, earlier = label.end() + 1, label[1]
+    return "".join([*kept, text[position:]])

@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from flowcore.delimited import DelimitedText, Row, find_separators, find_title, names_any, title_notice
-from flowcore.errors import UserError, choices, first_line, shown
+from flowcore.errors import UserError, choices, first_few, first_line, shown
 from flowcore.input_files import read_lines, read_text, read_whole
 from flowcore.location import Location
 from flowcore.parquet import holds_pickles
@@ -41,9 +41,15 @@ class Table:
     """What the file holds besides."""
 
 
+class NestedCell(str):
+    """The printed form of a cell that holds objects, and so is no text to embed."""
+
+
 def cell_text(value: object) -> str:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
+    if isinstance(value, dict) or (isinstance(value, list) and any(isinstance(item, dict) for item in value)):
+        return NestedCell(ascii(value))
     if isinstance(value, list):  # a text given as its paragraphs or sentences
         return "\n\n".join(map(cell_text, value))
     # JSON can spell half of a surrogate pair, which no later step could encode.
@@ -56,10 +62,10 @@ def _title(rows: Iterable[Row], keys: Keys) -> list[Row]:
     def is_header(row: Row, above: Sequence[Row]) -> bool:
         if not (above and names_any(row, keys)):
             return names_any(row, keys)
-        is_set_apart = row.line > above[-1].line + 1 and not any("\n" in cell for cell in above[-1].cells)
-        is_wider = all(one.filled_cells < max(row.filled_cells, 2) for one in above)
+        as_wide = sum(one.filled_cells >= max(row.filled_cells, 2) for one in above)
+        is_set_apart = as_wide == 1 and row.line > above[-1].line + 1 and "\n" not in "".join(above[-1].cells)
         is_known = names_any(row, [name for name in _USUAL_HEADERS if name not in keys])
-        return is_wider or ((is_set_apart or is_known) and not any(names_any(one, _USUAL_HEADERS) for one in above))
+        return not as_wide or ((is_set_apart or is_known) and not any(names_any(one, _USUAL_HEADERS) for one in above))
 
     return find_title(rows, is_header)
 
@@ -147,36 +153,47 @@ def _is_array_of_objects(value: object) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
 
 
+def _rows_of_columns(columns: dict[str, Any]) -> list[dict[str, object]] | None:
+    """pandas writes each column as an object whose keys are the index, which gives the ids unless it is of numbers."""
+    columns = {name: dict(enumerate(cells)) if isinstance(cells, list) else cells for name, cells in columns.items()}
+    if not all(isinstance(cells, dict) for cells in columns.values()) or len(set(map(tuple, columns.values()))) != 1:
+        return None
+    index = list(next(iter(columns.values())))
+    if not (all(str(key).isdecimal() for key in index) or names_any(Row(0, list(columns)), ["id"])):
+        columns["id"] = dict(zip(index, index, strict=True))
+    return [{name: cells[key] for name, cells in columns.items()} for key in index]
+
+
 def _objects_in(value: Any, key: str) -> list[dict[str, object]] | None:
-    """The rows of an array, of an object round one array, or of an object of columns, as pandas writes by default."""
+    """The rows of an array, of an object of columns, of one row, or of an object from ids to texts."""
     if isinstance(value, list):
         rows: list[Any] = [{key: item} if isinstance(item, str) else item for item in value]
         return rows if all(isinstance(row, dict) for row in rows) else None
     if not isinstance(value, dict):
         return None
-    if len(arrays := list(filter(_is_array_of_objects, value.values()))) == 1 and key not in value:
-        return _objects_in(arrays[0], key)
-    if isinstance(value.get(key), str):
-        return [value]
-    columns = {name: dict(enumerate(cells)) if isinstance(cells, list) else cells for name, cells in value.items()}
-    if not columns or not all(isinstance(cells, dict) for cells in columns.values()):
-        return None
-    if len({tuple(cells) for cells in columns.values()}) > 1:
-        return None
-    return [{name: cells[row] for name, cells in columns.items()} for row in next(iter(columns.values()))]
+    if not any(isinstance(cell, list | dict) for cell in value.values()):
+        is_row = names_any(Row(0, list(value)), [key])
+        return [value] if is_row else [{"id": name, key: text} for name, text in value.items()]
+    return _rows_of_columns(value)
 
 
 def _read_json(file: Location, keys: Keys, options: FileOptions) -> Table:
     if _has_json_lines(file, options.encoding):
         return _read_json_lines(file, keys, options)
-    text = read_text(file, options.encoding)
+    text, notices = read_text(file, options.encoding), []
     try:
-        objects = _objects_in(json.loads(text or "[]"), keys[0])
+        value = json.loads(text or "[]")
     except (ValueError, RecursionError) as error:
         raise UserError(f"{file}: not JSON ({first_line(error)})") from error
-    if objects is None:
+    if isinstance(value, dict) and not names_any(Row(0, list(value)), keys):
+        if len(arrays := [name for name, member in value.items() if _is_array_of_objects(member)]) > 1:
+            raise UserError(f"{file}: holds several tables ({first_few(arrays)}); save each in a file of its own")
+        if arrays and (others := [shown(name) for name in value if name not in arrays]):
+            notices.append(f"{file}: only {shown(arrays[0])} is read, and not {first_few(others)}.")
+        value = value[arrays[0]] if arrays else value
+    if (objects := _objects_in(value, keys[0])) is None:
         raise UserError(f'{file}: expected an array of objects, such as [{{"{keys[0]}": "..."}}]')
-    return _from_objects(file, lambda: objects)
+    return replace(_from_objects(file, lambda: objects), notices=notices)
 
 
 @contextmanager

@@ -14,6 +14,7 @@ _CUE = rf"(?:{_REACTION}|music|video|audio|sing(?:s|ing)|silence|pause|noises?|s
 _ONLY_CUES = re.compile(rf"{_CUE}(?:\W+(?:{_CUE}|and|ends?|continues|playing))*\W*", re.IGNORECASE)
 _ANY_REACTION = re.compile(rf"\b(?:{_REACTION})\b", re.IGNORECASE)
 _REACTION_TAG = re.compile(rf"[(\[](?i:{_REACTION})[)\]]")
+_LOWER_CASE_PHRASE = re.compile(r"[a-z]{3,}(?: [a-z]+){0,3}")
 _HEARD = re.compile(rf"(?:[\w-]+ ){{1,3}}(?:{_REACTION}|noises?|sounds)")
 _DESCRIPTION = re.compile(rf"[A-Z][a-z-]+|In [A-Z][a-z]+|.*\b(?:(?i:{_CUE})|[a-z]{{3,}}ing)\b.*")
 _OF_A_CLAUSE = re.compile(r"\b(?:is|are|was|were|has|have|not|i|we|you|it|my|our|your|see|than|that|the)\b", re.I)
@@ -31,8 +32,8 @@ def _is_tag(bracketed: str, between_sentences: bool, in_transcript: bool) -> boo
         )
     if _HEARD.fullmatch(inside) and not _OF_A_CLAUSE.search(inside):
         return inside[0].isupper() or between_sentences or is_square
-    if not inside[:1].isupper():
-        return False
+    if not inside[:1].isupper():  # as subtitles write a sound
+        return is_square and between_sentences and bool(_LOWER_CASE_PHRASE.fullmatch(inside))
     label, colon, _ = inside.partition(":")
     if colon and (between_sentences or in_transcript):
         return (
@@ -46,10 +47,15 @@ def _is_tag(bracketed: str, between_sentences: bool, in_transcript: bool) -> boo
     )
 
 
+def has_reactions(text: str) -> bool:
+    """A tag such as (Laughter) shows that a text is a transcript."""
+    return bool(_REACTION_TAG.search(text))
+
+
 def without_tags(text: str) -> str:
     """The text with each tag replaced by a space, or by a paragraph break where it ends a sentence."""
     kept: list[str] = []
-    position, has_reactions = 0, bool(_REACTION_TAG.search(text))
+    position, is_transcript = 0, has_reactions(text)
     for match in _BRACKETED.finditer(text):
         start, end = match.span()
         before, after = text[position:start], text[end : end + 1]
@@ -59,7 +65,7 @@ def without_tags(text: str) -> str:
         is_glued = (
             after.isalpha() or after == "(" or (between_sentences and start > 0 and not text[start - 1].isspace())
         )
-        if _is_tag(match[0], between_sentences, is_glued or (between_sentences and has_reactions)):
+        if _is_tag(match[0], between_sentences, is_glued or (between_sentences and is_transcript)):
             kept += [before.rstrip(" "), BREAK if after.isupper() else "" if after in ".,;?!" else " "]
             position = end
     kept.append(text[position:])

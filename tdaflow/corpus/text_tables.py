@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
 
+from flowcore.errors import UserError, shown
 from flowcore.location import Location
 from flowcore.row_blocks import blocks_by_size
 from tdaflow.corpus.files import partition_cells, with_partitions
 from tdaflow.corpus.records import PART_BYTES, TEXT_COLUMN, Record, SizedFile, Wanted, own_spellings, with_notices
-from tdaflow.corpus.tables import FileOptions, open_table, parquet_rows, row_group_sizes
+from tdaflow.corpus.tables import FileOptions, NestedCell, open_table, parquet_rows, row_group_sizes
 
 
 class Piece(NamedTuple):
@@ -54,6 +55,10 @@ class TextTables:
     def _of_row(self, fields: dict[str, str]) -> list[Record]:
         name = fields.get(self.id_column or "id", "").strip()
         texts = {column: fields.pop(column) for column in self.text_columns}
+        if nested := [column for column, text in texts.items() if isinstance(text, NestedCell)]:
+            raise UserError(
+                f"{self.root}: column {shown(nested[0])} holds objects; put the texts in a column of their own"
+            )
         if len(texts) == 1:
             return [Record(name, texts[self.text_columns[0]], fields)]
         return [

@@ -95,6 +95,6 @@ def label_lines(labels: Sequence[Label]) -> list[str]:
         named = first_few([f"{label.name} ({len(label.classes)} classes)" for label in codes])
         lines.append(f"Numbers read as classes: {named}. For two halves, give --label {quote(codes[0].name)}:median.")
     if amounts := [label.name for label in either if label.numbers is not None]:
-        advice = f"For a class for each value, give --label {quote(amounts[0])}:classes."
+        advice = f"If they are codes, give --label {quote(amounts[0])}:classes."
         lines.append(f"Numbers split at the median: {first_few(amounts)}. {advice}")
     return lines

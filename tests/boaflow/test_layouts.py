@@ -45,9 +45,19 @@ def read(tmp_path, text, name="a.csv", **options):
         ("r,\np,5\nq,7\n", {"format": "pairs"}, Context([[0, 0], [1, 0], [0, 1]], "rpq", "57"), "'r' is read as"),
         ("Ours\nobject,attribute\nr\np,a\n", {}, Context([[0], [1]], "rp", "a"), "line 1: left out as a title"),
         ("A, Jo;p\nB, Al;p\n", {}, Context([[1], [1]], ["A, Jo", "B, Al"], "p"), ""),
+        ("object,attribute\np,x\nq,y\nq,x\n", {}, Context([[1, 0], [1, 1]], "pq", "xy"), ""),
+        ("user_id,item_id\n1,1\n1,2\n2,1\n", {}, Context([[1, 1], [1, 0]], "12", "12"), ""),
+        ("order_id,product_id\n1,10\n1,11\n2,10\n", {}, Context([[1, 1], [1, 0]], "12", ["10", "11"]), ""),
+        ("flies,name\n1,duck\n0,frog\n", {}, Context([[1], [0]], ["duck", "frog"], ["flies"]), ""),
+        ("name flies white\nduck 1 0\nswan 1 1\nfrog 0 0\n", {}, POND, ""),
+        (",name,flies,white\n0,duck,1,0\n1,swan,1,1\n5,frog,0,0\n", {}, POND, "only numbers the rows"),
+        (",name,hue\n0,p,u\n1,q,u\n", {"scale": "nominal"}, Context([[1], [1]], "pq", ["hue=u"]), "numbers the rows"),
+        ("| | flies | white |\n|---|---|---|\n| duck | ✓ | ✗ |\n| swan | ✓ | ✓ |\n| frog | ✗ | ✗ |\n", {}, POND, ""),
+        ("a,b\nx,x\n  \nx,\n", {}, Context([[1, 1], [1, 0]], None, "ab"), ""),
+        ("0,1\n1,1\n", {}, Context([[0, 1], [1, 1]]), "give --header yes"),
         (BASKETS, {}, Context(BOUGHT, None, ITEMS), "read as baskets"),
         (BASKETS.replace(",", " "), {"format": "baskets"}, Context(BOUGHT, None, ITEMS), "separated by spaces"),
-        ("a,b\n\nc\n", {"format": "baskets"}, Context([[1, 1, 0], [0, 0, 1]], None, "abc"), "1 empty rows"),
+        ("a,b\n\nc\n", {"format": "baskets"}, Context([[1, 1, 0], [0, 0, 1]], None, "abc"), "1 empty row(s)"),
         (
             "r,t\n1.5,u\n2.5,u\n",
             {"scale": "nominal"},
@@ -77,6 +87,12 @@ def test_what_is_left_out_or_assumed_is_said(tmp_path, capsys, text, options, ex
         ("name,a,b\nduck,x,\nswan,x,x,,ask the keeper\nfrog,,\n", {}, "line 3: 'ask the keeper'.*mend or remove it$"),
         ("name,a,b\nduck,,,ask,the,keeper\nfrog,x,\n", {"format": "table"}, "line 2: 'ask'"),
         ("1,0\n0,1\n1,1\n0,0\nl,1\n", {}, "line 5: 'l'.*mend or remove it$"),
+        ("1,0,1\n1,1\n1,1,1\n", {}, "line 2: 2 cells"),
+        ("name,a,b\np,✓,✓\nq,x,✓\n", {}, "marked in several ways"),
+        ("name,a,b,Total\np,1,1,2\nq,0,1,1\n", {}, "remove the totals"),
+        ("legs,a,b\n2,1,1\n4,0,1\n4,0,0\n", {}, "'2' is neither"),
+        ("duck flies\nswan swims\n", {"format": "pairs"}, "--separator space"),
+        (BASKETS + "Salt,rice\n", {}, "'salt' and 'Salt' could be one name"),
         ("Dear all\nthe pond is full\nof ducks\n", {}, "no context in a known format"),
         ("Dear all,\nthe pond is full\nof ducks, swans, and frogs\nthis year\n", {}, "no context in a known format"),
         ("radius,a,b\n17.99,1,0\n20.57,0,1\n", {}, "column 'radius' holds measurements"),
@@ -101,6 +117,14 @@ def test_a_doubtful_file_is_refused(tmp_path, text, options, message):
         (BASKETS, {"scale": "nominal"}, Context(BOUGHT, None, ITEMS)),
         ("item 1,item 2,item 3\n" + BASKETS, {}, Context(BOUGHT, None, ITEMS)),
         ("p,rice\nq,rice,beans,salt\nr,beans,rice\ns,salt,rice\n", {}, Context(BOUGHT, "pqrs", ITEMS)),
+        (
+            'id,items\np,rice\nq,"rice, beans, salt"\nr,"beans,rice"\ns,"salt,rice"\n',
+            {},
+            Context(BOUGHT, "pqrs", ITEMS),
+        ),
+        ("id,items\np,rice\nq,rice|beans|salt\nr,beans|rice\ns,salt|rice\n", {}, Context(BOUGHT, "pqrs", ITEMS)),
+        ("flies,white,bird\n1,0,duck\n1,1,swan\n0,0,frog\n", {"format": "table"}, POND),
+        ("bird,flies,white\nduck,1,0\nswan,1,1\nfrog,0,0\n", {"format": "matrix"}, POND),
         ("name,hue,n\np,red,u\nq,red,u\n", {}, Context([[1, 1], [1, 1]], "pq", ["hue=red", "n=u"])),
     ],
 )
@@ -144,8 +168,10 @@ def test_sets_of_names_and_arrow_tables_are_contexts():
     assert Context({"duck": {"flies"}, "swan": ["white", "flies"], "frog": ()}) == POND
     assert Context([{"flies"}, {"white", "flies"}, set()], POND.objects) == POND
     assert Context(pa.table({"flies": [1, 1, 0], "white": [0, 1, 0]}), POND.objects) == POND
+    assert Context(pd.Series([{"flies"}, {"white", "flies"}, set()], POND.objects)) == POND
+    assert Context(pd.DataFrame({"a": [1], "schema": [0]})).attributes == ["a", "schema"]
     assert boaflow.count_concepts({"duck": {"flies"}, "frog": set()}) == 2
-    for mistaken in ({"flies": [1, 1, 0]}, {"duck": "flies"}, {"duck": {"flies": False}}):
+    for mistaken in ({"flies": [1, None, 0]}, {"flies": ["x", ""]}, {"duck": "flies"}, {"duck": {"flies": False}}):
         with pytest.raises(UserError, match="set"):
             Context(mistaken)
 

@@ -33,6 +33,7 @@ SAVED = {
     "array.json": TABLE.to_json(orient="records", indent=1).encode(),
     "columns.json.gz": gzip.compress(TABLE.to_json().encode()),
     "wrapped.json": TABLE.to_json(orient="table", index=False).encode(),
+    "indexed.json": TABLE.set_index("id").to_json().encode(),
     "lines.json": TABLE.to_json(orient="records", lines=True).encode(),
 }
 
@@ -71,6 +72,9 @@ def test_plain_tsv_may_open_a_text_with_a_quotation(tmp_path):
         ("a.csv", b"id,text\n", "no documents"),
         ("a.csv.gz", b"not gzip", "cannot be read"),
         ("a.jsonl", b'{"text": "x"}\n{oops\n', "line 2: not JSON"),
+        ("a.json", b'{"train": [{"text": "x"}], "test": [{"text": "y"}]}', r"several tables \(train, test\)"),
+        ("a.json", b'[{"text": [{"role": "user"}]}]', "column 'text' holds objects"),
+        ("a.tsv", b"pos\t" + b"So it goes. " * 9, "add a header"),
         ("a.parquet", b"PAR1", "not a whole Parquet file"),
         ("a.xlsx", b"", "not a whole .xlsx workbook"),
         ("a.xls", b"", "save it as .xlsx"),
@@ -247,6 +251,7 @@ def label_of(cells, rule=None):
         ("0.5|10|2e0|-1", None, [0, 1, 1, 0]),
         ("0,5|10|2,25|-1", None, [0, 1, 1, 0]),
         ("1,200,000|999|1,500|3.5", None, [1, 0, 1, 0]),
+        ("1.10|1.1|2|2.0|1.1|1.10", "classes", [1, 0, 2, 2, 0, 1]),
         ("1|5|5|5|2.5", None, [0, 1, 1, 1, 0]),
         ("|".join(map(str, [*range(20)] * 2)), None, [*range(20)] * 2),
         ("|".join(map(str, [*range(18, 38)] * 2)), None, ([0] * 10 + [1] * 10) * 2),
@@ -265,6 +270,8 @@ def test_labels_are_classes_or_numbers_split_at_the_median(cells, rule, codes):
         ("1|2|1e999", "median", "'1e999' is not a number"),
         ("1|2|high", "median", "'high' is not a number"),
         ("|".join(map(str, range(30))) + "|12o", None, "'12o' is not a number"),
+        ("110|990|1.100|2.200", None, "'1.100' could have a decimal or a thousands point"),
+        ("1|2|3|-|1|2|3|-", None, "'-' is not a number"),
         ("1,500|999|2,100|5", None, "'1,500' could have a decimal or a thousands comma"),
     ],
 )
@@ -290,7 +297,7 @@ def test_the_summary_says_which_reading_of_numbers_was_taken():
     codes, ages = ("|".join(map(str, [*range(first, first + 20)] * 2)) for first in (0, 18))
     assert label_lines([label_of(codes), label_of(ages)]) == [
         "Numbers read as classes: y (20 classes). For two halves, give --label y:median.",
-        "Numbers split at the median: y. For a class for each value, give --label y:classes.",
+        "Numbers split at the median: y. If they are codes, give --label y:classes.",
     ]
     assert label_lines([label_of(codes, "median"), label_of("0|1|0|1"), label_of("a|b|c|a|b|c")]) == []
 
@@ -305,6 +312,7 @@ def texts_of(described):
         ('"Fine.\ta\nDull.\tb\nIt is 2"\tb\n', 2, False, ['"Fine.', "Dull.", 'It is 2"']),
         ('"Cold,\nbut ""fine""."\ta\n"Fine" it is.\tb\n', 4, None, None),
         ('"Cold, but fine."\ta\nIt is "fine".\tb\n', 2, True, ["Cold, but fine.", 'It is "fine".']),
+        ('"Up\ta\nan "" here\tb\ndown"\tb\n', 2, False, ['"Up', 'an "" here', 'down"']),
         ('"Fine."\ta\nDull.\tb\nGrey.\tb\n', 2, False, ['"Fine."', "Dull.", "Grey."]),
     ],
 )
@@ -376,9 +384,11 @@ def test_texts_in_class_folders_may_have_any_text_suffix_or_none(tmp_path, read_
     assert read_documents(tmp_path / "*/*.md", min_sentences=1).used.ids.to_pylist() == ["a/1"]
 
 
-def test_a_json_file_beside_tables_is_taken_to_describe_them(parts, read_documents):
+def test_json_and_markdown_beside_tables_are_taken_to_describe_them(parts, read_documents):
     (parts / "dataset_info.json").write_text("{}")
-    assert read_documents(parts).notices[-1].endswith("about/README.txt, dataset_info.json.")
+    for number in range(13):
+        (parts / f"card{number}.md").write_text("About. The. Data. Here.")
+    assert len(read_documents(parts).used) == 36
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "a.json", "a.txt"])

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 from sklearn import clone
@@ -34,6 +35,7 @@ def contents(described, task):
         lambda frame: frame.to_dict("records"),
         lambda frame: frame.to_dict("list"),
         pa.Table.from_pandas,
+        lambda frame: pl.DataFrame(frame).cast({"label": pl.Categorical}),
     ],
 )
 def test_a_table_in_memory_equals_its_file(essays, tmp_path, read_documents, convert):
@@ -48,9 +50,9 @@ def test_a_list_of_texts_takes_its_labels_apart(essays, tmp_path, read_documents
     assert contents(*found) == contents(*read_documents(tmp_path / "a.csv", True))
 
 
-@pytest.mark.slow
 def test_a_hugging_face_dataset_keeps_its_order_and_its_class_names(essays, read_documents):
-    datasets = pytest.importorskip("datasets")
+    import datasets  # which takes a second
+
     dataset = datasets.Dataset.from_pandas(essays).class_encode_column("label").shuffle(seed=0).select(range(30))
     same = essays.set_index("id").loc[list(dataset["id"])]
     assert contents(*read_documents(dataset, True)) == contents(*read_documents(same, True))
@@ -69,6 +71,16 @@ def test_a_list_of_clouds_is_a_corpus_of_vectors(read_documents, corpus):
     np.testing.assert_allclose(stored, np.concatenate(CLOUDS).ravel(), rtol=1e-6)
 
 
+def test_labels_with_an_index_follow_the_corpuss(essays, read_documents):
+    shuffled, by_id = essays.sample(frac=1, random_state=0), essays.set_index("id")
+    for corpus, labels in [
+        (shuffled["text"], essays["label"]),
+        (dict(by_id["text"][shuffled["id"]]), dict(by_id["label"])),
+    ]:
+        (label,) = read_documents(corpus, True, labels=labels)[1].labels
+        assert [label.classes[code] for code in label.codes] == shuffled["label"].tolist()
+
+
 def test_what_is_missing_from_a_list_is_accounted_for(read_documents):
     for corpus, reason in [(["A. B! C? So on. Go.", None], "no text"), ([CLOUDS[0], []], "no vectors")]:
         assert read_documents(corpus, min_sentences=2).documents.table()["reason"].to_pylist() == ["", reason]
@@ -83,6 +95,9 @@ def test_what_is_missing_from_a_list_is_accounted_for(read_documents):
         (CLOUDS[0], None, "neither a text nor a cloud"),
         ([CLOUDS[0], CLOUDS[1][:, :2]], None, "has 2 numbers, and the first 3"),
         (pd.DataFrame({"body": ["One."]}), None, "^the given DataFrame: no column 'text'"),
+        ([("One.", "a")], None, "any labels as `labels`"),
+        (pd.Series(["One.", "Two."], [5, 7]), pd.Series(["a", "b"]), "index of `labels` does not fit"),
+        ([{"text": {"body": "One."}}], None, "column 'text' holds objects"),
         (7, None, "is no corpus"),
         ("a.csv", "stars", "to name a column, give `label`"),
     ],

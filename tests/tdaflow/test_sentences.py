@@ -1,3 +1,5 @@
+import textwrap
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -39,6 +41,12 @@ from tdaflow import split_sentences
         "we met mr . brown at the mill . |he showed us the wheel .",
         "Steps: |1. Go home |2. Eat |3. Sleep",
         "Steps:\n|1. Go home. |Be quick.\n|2) Sleep",
+        "Pros:\n\n|1. Cheap.\n|1. Fast.\n   |1. Very\n|4. Small\n|a) Light",
+        "I had 1. |She had 2. |He had 3. |Fine.",
+        'It was fun. |:) Loved it. |"What?" Tom asked. |WEBVTT has a --> b at 10:30.',
+        "Star Wars: A New Hope is great. |Star Wars: The Last Jedi is not. |Blade Runner: The Final Cut is.",
+        "I am a doctor. |BP: 120 over 80. |Chief Complaint: pain. |ECG: normal. |Great Voice: she sings.",
+        "Speed: Slow.\n|Safety: Medium.\n\n|Speed: Fast.\n|Safety: High.",
         "We won 2 to 1. |They lost. |It was 12. |Then 13.",
         "so we bake\n|add 1.5 cups\n|ask dr. brown\n|then bake it.",
         "we bake.\n|weigh the flour\n|mix it\n|leave it warm",
@@ -98,11 +106,25 @@ def test_stage_tags_are_dropped(text, sentences):
             "Why?|Because.|Oh.|Step One: Wait —|No.",
         ),
         ("Alice: hi\nBob: hello\nAlice: bye\nSpeaker 2: wait", "hi|hello|bye|wait"),
+        ("[00:00:01] Jo Smith: Welcome.\n[00:00:05] Al Doe: Thanks.\n[00:00:09] Jo Smith: Go.", "Welcome.|Thanks.|Go."),
+        ("0:00\nso today\n0:03\nwe bake\nJo Smith  0:09\nbread", "so today|we bake|bread"),
+        ("[00:00.000 --> 00:04.000]  Welcome to the\n[00:04.000 --> 00:08.000]  show.", "Welcome to the show."),
+        ("Speaker 1 (00:01): We are in\nSpeaker 1 (00:04): York. [door slams] Oh.[a] So.", "We are in York.|Oh.|So."),
+        ("0:00.0 --> 0:01.0\nNo.\n\n0:01.0 --> 0:02.0\nNo.\nI said no.", "No.|No.|I said no."),
         ("I saw it. Star Wars: A New Hope. DNA: The code.", "I saw it.|Star Wars: A New Hope.|DNA: The code."),
     ],
 )
 def test_marks_times_and_speakers_labels_are_no_part_of_a_sentence(text, sentences):
     assert split_sentences(text) == sentences.split("|")
+
+
+@pytest.mark.parametrize("width", [30, 45, 72, 100])
+@pytest.mark.parametrize("case", [str, str.lower])
+def test_wrapping_long_sentences_changes_nothing(width, case):
+    sentences = [
+        case(f"The mill, number {k}, " + "and the wheel that drove its stones " * 7 + "are gone.") for k in range(5)
+    ]
+    assert split_sentences(textwrap.fill(" ".join(sentences), width)) == sentences
 
 
 @given(st.text("aZé1.?!\"'’ \n—", max_size=60))

@@ -1,13 +1,15 @@
 """A row for each object, which lists its attributes by name, as a receipt lists what was bought."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 
 from boaflow.contexts.context import Context
 from boaflow.contexts.formats.cells import filled, read_rows
-from boaflow.contexts.formats.headers import are_measurements, given_names_column, is_header_named
+from boaflow.contexts.formats.headers import are_measurements, given_names_column, is_header_named, refuse_near_twins
 from boaflow.contexts.formats.source import Source, context_from_pairs
-from flowcore.delimited import Row
+from flowcore.delimited import SEPARATORS, Row
+from flowcore.errors import shown
 
 _MOST_REPEATING_SHARE = 0.1
 
@@ -45,22 +47,40 @@ def have_only_items(rows: Sequence[Row]) -> bool:
     )
 
 
+def separator_within(cells: Sequence[str]) -> str | None:
+    """What parts the items of cells such as `rice, beans`: most must share an item with another, different cell."""
+    distinct = set(cells)
+    for separator in SEPARATORS:
+        counts = Counter(item for cell in distinct for item in {*map(str.strip, cell.split(separator))} if item)
+        shared = sum(any(counts[item.strip()] > 1 for item in cell.split(separator)) for cell in distinct)
+        if 2 * shared > len(distinct):
+            return separator
+    return None
+
+
 def read(source: Source) -> Context:
     rows = read_rows(source, are_baskets=True)
     baskets = filled(rows)
     if empty := [row.line for row in rows if not any(row.cells) and baskets[0].line < row.line < baskets[-1].line]:
-        source.notices.append(f"{source.name}: {len(empty):,} empty rows, from line {empty[0]}, are left out.")
+        source.add_notice(f"{len(empty):,} empty row(s), from line {empty[0]}, are left out")
     names = given_names_column(source, baskets[0])
     baskets = baskets[bool(source.options.header or is_header_named(source)) :]
     objects: list[object] = list(range(len(baskets)))
     attributes: dict[str, int] = {}
-    row_numbers, column_numbers = [], []
+    row_numbers: list[int] = []
+    column_numbers: list[int] = []
     for number, (line, cells) in enumerate(baskets):
         if names is not None:
             if not any(cells[names : names + 1]):
                 raise source.error("an object has no name; give it one, or remove the row", line)
             objects[number] = cells.pop(names)
-        for item in filter(None, cells):
-            row_numbers.append(number)
-            column_numbers.append(attributes.setdefault(item, len(attributes)))
+    items = list(map(_items, baskets))
+    if max(map(len, items), default=0) == 1 and (separator := separator_within([*chain.from_iterable(items)])):
+        source.add_notice(f"its cells are cut into items at {shown(separator)}")
+        items = [list(filter(None, map(str.strip, "".join(cells).split(separator)))) for cells in items]
+    for number, basket in enumerate(items):
+        row_numbers += [number] * len(basket)
+        column_numbers += [attributes.setdefault(item, len(attributes)) for item in basket]
+    if not source.is_format_given:
+        refuse_near_twins(source, attributes, "--format baskets")
     return context_from_pairs(row_numbers, column_numbers, objects, attributes)

@@ -16,6 +16,7 @@ from flowcore.workbooks import read_sheets
 OWN_CORNER = "object"
 """What the CSV writer puts above the names."""
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_MARKDOWN_RULE = re.compile(r"[: ]*+---[-: ]*+")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -28,23 +29,40 @@ def unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def _separator(source: Source, are_baskets: bool) -> str:
+def _is_spaced(source: Source, are_baskets: bool) -> bool:
+    """Whether spaces part the cells of a text that has no other separator."""
+    lines = [words for line in source.lines() if (words := line.split())]
+    if are_baskets and any(len(words) > 1 for words in lines):
+        source.add_notice("its items are taken to be separated by spaces; or give --separator")
+        return True
+    are_numbered = all(is_count(word) for words in lines for word in words)
+    return are_numbered or 2 * sum(len(words) > 1 and is_mark(words[-1]) for words in lines) >= len(lines)
+
+
+def _separators(source: Source, are_baskets: bool) -> list[str]:
+    """The likeliest first."""
     if given := source.options.separator:
         if len(separator := _SEPARATOR_NAMES.get(given.lower(), given)) != 1 or separator in '"\r\n':
             raise source.error(f"--separator is {shown(given)}; give one character, or `tab` or `space`")
-        return separator
+        return [separator]
     headers = [OWN_CORNER] if source.text.startswith(OWN_CORNER) and not are_baskets else []
     found = find_separators(partial(io.StringIO, source.text, newline=""), source.options.quoting, headers)
+    is_own_column = source.text.startswith((f"{OWN_CORNER}\r", f"{OWN_CORNER}\n"))
+    return found or [" " if not is_own_column and _is_spaced(source, are_baskets) else ","]
+
+
+def _text_rows(source: Source, are_baskets: bool) -> list[Row]:
+    separator, *others = _separators(source, are_baskets)
+    lines = partial(io.StringIO, source.text, newline="")
+    rows = list(DelimitedText.of(lines, source.name, separator, source.options.quoting).rows())
     # Baskets differ in length, so nothing tells a separator from a mark within an item's name.
-    if are_baskets and len(found) > 1:
-        raise source.error(f"its items could be separated by {shown(found[0])} or {shown(found[1])}; give --separator")
-    if found:
-        return found[0]
-    if are_baskets and re.search(r"\S +\S", source.text):
-        source.notices.append(f"{source.name}: its items are taken to be separated by spaces; or give --separator.")
-        return " "
-    words = source.text.split()
-    return " " if are_marks(words) or all(map(is_count, words)) else ","
+    if are_baskets and others and not (source.options.names and all(len(row.cells) <= 2 for row in rows)):
+        raise source.error(
+            f"its items could be separated by {shown(separator)} or {shown(others[0])}; give --separator"
+        )
+    if separator == "|":
+        rows = [row for row in rows if not _MARKDOWN_RULE.fullmatch("".join(row.cells))]
+    return [row if len(row.cells) > 1 or row.is_filled else Row(row.line, []) for row in rows]
 
 
 def _sheet_rows(source: Source) -> Iterator[Row]:
@@ -52,16 +70,12 @@ def _sheet_rows(source: Source) -> Iterator[Row]:
     rows = source.chosen_part(list(sheets.items()), "sheet(s)")
     for row, following in pairwise([*rows, rows[-1]]):
         yield row
-        yield from (Row(line, [""]) for line in range(row.line + 1, following.line))
+        yield from (Row(line, ["", ""]) for line in range(row.line + 1, following.line))
 
 
 def read_rows(source: Source, are_baskets: bool = False) -> list[Row]:
     """The rows as they were written. An empty line is a row without cells."""
-    if source.is_workbook:
-        parsed = _sheet_rows(source)
-    else:
-        lines, separator = partial(io.StringIO, source.text, newline=""), _separator(source, are_baskets)
-        parsed = DelimitedText.of(lines, source.name, separator, source.options.quoting).rows()
+    parsed = _sheet_rows(source) if source.is_workbook else _text_rows(source, are_baskets)
     rows = [Row(line, [normalize("NFC", cell.strip()) for cell in cells]) for line, cells in parsed]
     if not any(row.is_filled for row in rows):
         raise source.error("the file is empty")
@@ -98,7 +112,10 @@ def rectangle(source: Source, rows: list[Row]) -> list[Row]:
     # Blanks at a row's end are often left off, but a table that spells them as 0 has lost something.
     short = next((row for row in filled(rows) if len(row.cells) < width), None)
     is_marked = all(is_mark(row.cells[-1]) for row in others if len(row.cells) >= width)
-    if short and width > 2 and is_marked and spell_blanks(chain.from_iterable(row.cells[1:] for row in others)):
+    marks = chain.from_iterable(
+        row.cells[not are_marks(row.cells) :] for row in filled(rows)[not are_marks(top.cells[1:]) :]
+    )
+    if short and width > 2 and is_marked and spell_blanks(marks):
         problem = f"{len(short.cells)} cells where other rows have {width}; make the rows equally long"
         raise source.error(problem, short.line)
     return [

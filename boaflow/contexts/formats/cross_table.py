@@ -24,14 +24,17 @@ from boaflow.contexts.formats.headers import (
     are_measurements,
     are_numbers,
     given_names_column,
+    heads_ids,
     heads_objects,
     is_header_named,
+    without_row_numbers,
 )
 from boaflow.contexts.formats.marks import are_marks, is_cross, is_mark, spell_blanks
 from boaflow.contexts.formats.source import Source
-from flowcore.delimited import LEADING_ROWS, Row, find_title
+from flowcore.delimited import LEADING_ROWS, Row, find_title, plain_name
 from flowcore.errors import UserError, shown
 
+_TOTALS = ("total", "totals", "sum")
 _MOST_CODES, _SAMPLED_CELLS = 20, 100_000
 
 
@@ -69,6 +72,20 @@ def title_of(source: Source, rows: list[Row]) -> list[Row]:
     return find_title(rows, starts_table)
 
 
+def _advice_on(
+    column: Sequence[str], title: str, place: int, names: int | None, columns: Sequence[Sequence[str]]
+) -> str:
+    """For the first column that holds more than marks."""
+    others_are_marks = all(are_marks(other) for at, other in enumerate(columns) if at not in (place, names))
+    if plain_name(title) in _TOTALS:
+        return "remove the totals"
+    if not (others_are_marks and len(set(column)) == len(column) > 1 and not any(map(is_mark, column))):
+        return "mend it, or if the columns hold categories, give --scale nominal"
+    if names is None or are_marks(columns[names]):
+        return f"if its column names the objects, give --format table --names {place + 1}"
+    return "keep one column of names and remove the other, or if it holds categories, give --scale nominal"
+
+
 def not_marks(source: Source, body: Sequence[Row], names: int | None, header: Row | None) -> UserError:
     """Say what the cells are instead, and what to do about it."""
     odd = (
@@ -77,24 +94,19 @@ def not_marks(source: Source, body: Sequence[Row], names: int | None, header: Ro
         for place, cell in enumerate(cells)
         if place != names and not is_mark(cell)
     )
-    columns = columns_of(body, 0)
     if (first := next(odd, None)) is None:
         return source.error("the cells are marked in several ways; keep to one, such as 1 and 0")
-    line, place, cell = first
-    problem, filled_cells = f"{shown(cell)} is neither a cross nor a blank", list(filter(None, columns[place]))
-    is_unheaded = header is not None and not header.cells[place]
-    if is_unheaded or (are_mostly_marks(body) and sum(not is_mark(one) for one in filled_cells) == 1 < len(body) - 2):
+    (line, place, cell), columns = first, columns_of(body, 0)
+    problem, title = f"{shown(cell)} is neither a cross nor a blank", header.cells[place] if header else "?"
+    is_slip = are_mostly_marks(body) and sum(not is_mark(one) for one in columns[place]) == 1 < len(body) - 2
+    if is_slip or not title:
         return source.error(f"{problem}; mend or remove it", line)
-    for place, column in enumerate(columns):
-        is_varied = are_numbers(column) and len(set(column)) > _MOST_CODES
-        if (are_measurements(column) and not heads_objects(header.cells[place] if header else "?")) or (
-            is_varied and place != names
-        ):
-            title = shown(header.cells[place]) if header else place + 1
-            return source.error(
-                f"column {title} holds measurements; turn them into 0 and 1 by thresholds, or into named ranges"
-            )
-    return source.error(f"{problem}; mend it, or if the columns hold categories, give --scale nominal", line)
+    for at, column in enumerate(columns):
+        is_varied = are_numbers(column) and len(set(column)) > _MOST_CODES and at != names
+        if (is_varied or are_measurements(column)) and not (header and heads_ids(header.cells[at])):
+            advice = "turn them into 0 and 1 by thresholds, or into named ranges"
+            return source.error(f"column {shown(header.cells[at]) if header else at + 1} holds measurements; {advice}")
+    return source.error(f"{problem}; {_advice_on(columns[place], title, place, names, columns)}", line)
 
 
 def has_header(source: Source, rows: Sequence[Row]) -> bool:
@@ -114,7 +126,7 @@ def has_header(source: Source, rows: Sequence[Row]) -> bool:
 
 def find_names_column(source: Source, header: Row | None, body: Sequence[Row], width: int) -> int | None:
     columns = columns_of(body, width)
-    if header and heads_objects(header.cells[0]) and not header.cells[0].lower().endswith("_id"):
+    if header and heads_objects(header.cells[0]):
         return 0
     unmarked = [place for place, column in enumerate(columns) if not are_marks(column)]
     if len(unmarked) != 1:
@@ -124,7 +136,13 @@ def find_names_column(source: Source, header: Row | None, body: Sequence[Row], w
     if title and heads_objects(title):
         return place
     marks, is_distinct = list(filter(is_mark, column)), len(set(column)) == len(column)
-    if are_measurements(column) or len(set(marks)) < len(marks) > len(column) / 2:
+    if title and heads_ids(title) and is_distinct:
+        return place
+    if (
+        are_measurements(column)
+        or (are_numbers(column) and not is_distinct)
+        or len(set(marks)) < len(marks) > len(column) / 2
+    ):
         return None
     if place and not (is_distinct and not marks and not are_numbers(column) and title != ""):
         return None
@@ -132,7 +150,7 @@ def find_names_column(source: Source, header: Row | None, body: Sequence[Row], w
         problem = "its first column could be repeated names or a many-valued attribute"
         raise source.error(f"{problem}; give --format table or --scale nominal")
     if place or (header and are_numbers(column)):
-        source.notices.append(f"{source.name}: column {shown(title) if title else place + 1} names the objects.")
+        source.add_notice(f"column {shown(title) if title else place + 1} names the objects")
     return place
 
 
@@ -142,9 +160,7 @@ def _with_blank_objects(source: Source, rows: list[Row], header: Row | None, bod
         return body
     rows = [row for row in rows if header is None or row.line > header.line]
     if blank := [row.line for row in rows if not any(row.cells)]:
-        source.notices.append(
-            f"{source.name}: {len(blank):,} empty row(s), from line {blank[0]}, are objects without attributes."
-        )
+        source.add_notice(f"{len(blank):,} empty row(s), from line {blank[0]}, are objects without attributes")
     return rows
 
 
@@ -152,7 +168,9 @@ def table_rows(source: Source, rows: list[Row]) -> list[Row]:
     rows = without_title(source, rows, title_of(source, rows))
     while not rows[-1].cells:
         rows.pop()
-    return rectangle(source, rows[next(place for place, row in enumerate(rows) if row.cells) :])
+    return without_row_numbers(
+        source, rectangle(source, rows[next(place for place, row in enumerate(rows) if row.cells) :])
+    )
 
 
 def from_table(source: Source, rows: list[Row], header: bool, names: int | None) -> Context:
@@ -170,6 +188,10 @@ def from_table(source: Source, rows: list[Row], header: bool, names: int | None)
     cells = list(chain.from_iterable(columns[place] for place in kept))
     if not are_marks(cells):
         raise not_marks(source, body, names, top)
+    if spell_blanks(cells) and (unmarked := next((row for row in body if row.filled_cells == 1 < len(kept)), None)):
+        source.add_notice("has empty cells, which are read as blanks; if it is a note, remove it", unmarked.line)
+    if top is None and names is None and body[0].cells == ["0", "1"]:
+        source.add_notice("is read as an object; if it numbers the columns, give --header yes", body[0].line)
     crosses = set(filter(is_cross, set(cells)))
     return Context(
         np.fromiter(map(crosses.__contains__, cells), bool, len(cells)).reshape(len(kept), len(body)).T,

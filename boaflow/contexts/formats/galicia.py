@@ -39,10 +39,10 @@ def read_rcf(source: Source) -> Context:
     sections = [lines[start:stop] for start, stop in pairwise([*starts, len(lines)])]
     relations = [section for section in sections if section[0][1].lower() in _PLAIN_RELATIONS]
     if not relations:
-        raise source.error("holds no `[Binary Relation]`")
+        raise source.error("holds no `[Binary Relation]`; if it is a table of crosses, give --format table")
     for (line, heading), *_ in sections:
         if heading.lower() not in _PLAIN_RELATIONS and not heading.lower().endswith("relational context]"):
-            source.notices.append(f"{source.name}, line {line}: its {heading} is left out.")
+            source.add_notice(f"its {heading} is left out", line)
     if short := next((section for section in relations if len(section) < 4), None):
         raise source.error("expected the relation's name, a line of objects and a line of attributes", short[0][0])
     _, _, objects, attributes, *rows = source.chosen_part([(one[1][1], one) for one in relations], "relation(s)")

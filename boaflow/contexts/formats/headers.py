@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Sequence
 from unicodedata import normalize
 
-from boaflow.contexts.formats.cells import columns_of
-from boaflow.contexts.formats.marks import as_number
+from boaflow.contexts.formats.cells import columns_of, filled
+from boaflow.contexts.formats.marks import are_marks, as_number
 from boaflow.contexts.formats.source import Source, is_count
 from flowcore.delimited import Row, plain_name
 from flowcore.errors import choices, shown
 
-_OBJECT_HEADER = re.compile(r"|objects?|names?|index|unnamed:_0|(.*_)?id")
+_OBJECT_HEADER = re.compile(r"|objects?|names?|id|index|unnamed:_0")
 _PAIR_HEADERS = {
     ("object", "attribute"),
     ("author", "paper"),
@@ -24,8 +24,13 @@ def heads_objects(header: str) -> bool:
     return bool(_OBJECT_HEADER.fullmatch(plain_name(header)))
 
 
+def heads_ids(header: str) -> bool:
+    """Such as `patient_id`, which names the objects only if no value repeats."""
+    return heads_objects(header) or plain_name(header).endswith("_id")
+
+
 def heads_pairs(cells: Sequence[str]) -> bool:
-    return tuple(plain_name(cell).removesuffix("s") for cell in cells if cell) in _PAIR_HEADERS
+    return tuple(plain_name(cell).removesuffix("_id").removesuffix("s") for cell in cells if cell) in _PAIR_HEADERS
 
 
 def are_numbers(column: Iterable[str]) -> bool:
@@ -49,6 +54,23 @@ def given_names_column(source: Source, first: Row) -> int | None:
     if plain_name(given) in headers and source.options.header is not False:
         return headers.index(plain_name(given))
     raise source.error(f"no column {shown(given)} (set by --names); {choices(given, first.cells)}", first.line)
+
+
+def without_row_numbers(source: Source, rows: list[Row]) -> list[Row]:
+    """A first column of ids, as pandas and R add, goes if another column has the names."""
+    top, *body = filled(rows)
+    columns = columns_of(body, len(top.cells))
+    wanted = plain_name(source.options.names) if is_header_named(source) and source.options.names else None
+    has_other_names = any(
+        (plain_name(header) == wanted if wanted else header and heads_objects(header)) and len(set(column)) == len(body)
+        for header, column in zip(top.cells[1:], columns[1:], strict=True)
+        if not are_marks(column)
+    )
+    is_chosen_by_place = (source.is_format_given or source.options.names) and not wanted
+    if is_chosen_by_place or not (has_other_names and heads_objects(top.cells[0]) and all(map(is_count, columns[0]))):
+        return rows
+    source.add_notice("its first column only numbers the rows, and is left out")
+    return [Row(line, cells[1:]) for line, cells in rows]
 
 
 def is_header_named(source: Source) -> bool:
@@ -80,10 +102,10 @@ def has_header_over_values(source: Source, rows: Sequence[Row]) -> bool:
     if all(numeric) and (2 * recurring >= len(first) or (len(first) == 2 and numeric)):
         return False
     if not all(numeric) or (len(first) > 2 and not recurring):
-        if heads_objects(first[0]):
+        if heads_ids(first[0]):
             return True
         if not source.is_format_given:
-            source.notices.append(f"{source.name}, line {rows[0].line}: taken as the header; or give --header no.")
+            source.add_notice("taken as the header; or give --header no", rows[0].line)
             return True
     raise source.error(
         f"{shown(', '.join(first))} could be a header or data; give --header yes or --header no", rows[0].line

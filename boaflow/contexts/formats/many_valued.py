@@ -10,8 +10,10 @@ from boaflow.contexts.formats.headers import (
     are_numbers,
     given_names_column,
     has_header_over_values,
+    heads_ids,
     heads_objects,
     refuse_near_twins,
+    without_row_numbers,
 )
 from boaflow.contexts.formats.marks import as_number
 from boaflow.contexts.formats.source import Source, context_from_pairs
@@ -49,7 +51,7 @@ def _table(source: Source) -> tuple[list[Row], bool]:
 def _names_column(source: Source, headers: Sequence[str] | None, columns: Sequence[Sequence[str]]) -> int | None:
     is_distinct = [all(column) and len(set(column)) == len(column) for column in columns]
     for place, header in enumerate(headers or ()):
-        if heads_objects(header) and (is_distinct[place] or not (place or header.lower().endswith("_id"))):
+        if (heads_ids(header) and is_distinct[place]) or (heads_objects(header) and not place):
             return place
     if not is_distinct[0] or are_measurements(columns[0]):
         return None
@@ -60,13 +62,14 @@ def _names_column(source: Source, headers: Sequence[str] | None, columns: Sequen
             f"column {title} could name the objects or hold values; add --names 1 for the first, "
             "or --format matrix for the second"
         )
-    source.notices.append(f"{source.name}: column {title} is taken as the objects' names; or give --format matrix.")
+    source.add_notice(f"column {title} is taken as the objects' names; or give --format matrix")
     return 0
 
 
 def read_nominal(source: Source, format: str | None) -> Context:
     """A blank cell gives no attribute."""
     rows, header = _table(source)
+    rows = without_row_numbers(source, rows) if header else rows
     titles = rows[0].cells if header else [str(number) for number in range(len(rows[0].cells))]
     columns, names = columns_of(rows[header:], len(titles)), given_names_column(source, rows[0])
     if names is None and format != "matrix":

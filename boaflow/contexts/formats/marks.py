@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 # The ways of marking a cell, each as (crosses, blanks). One table keeps to one way.
 _MARKINGS = [
-    ({"1", "x", "×", "✓", "✔"}, {"0", "", ".", "-"}),
+    ({"1", "x", "×"}, {"0", "", ".", "-"}),
+    ({"1", "✓", "✔"}, {"0", "", ".", "-", "✗", "✘"}),  # beside a tick, an x could mean no
     *(
         ({cross}, {blank, ""})
         for cross, blank in map(

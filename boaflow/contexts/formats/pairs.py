@@ -40,7 +40,7 @@ def from_rows(source: Source, rows: list[Row]) -> Context:
     header = rows[0].cells if has_header_over_values(source, rows) else None
     if header is None and not rows[0].cells[1]:
         notice = f"{shown(rows[0].cells[0])} is read as an object without attributes; if it is a title, remove it"
-        source.notices.append(f"{source.name}, line {rows[0].line}: {notice}.")
+        source.add_notice(notice, rows[0].line)
     objects: dict[str, int] = {}
     attributes: dict[str, int] = {}
     row_numbers, column_numbers = [], []
@@ -58,4 +58,7 @@ def from_rows(source: Source, rows: list[Row]) -> Context:
 
 
 def read(source: Source) -> Context:
-    return from_rows(source, read_rows(source))
+    rows = read_rows(source)
+    if all(row.filled_cells < 2 for row in rows):
+        raise source.error("no line has both an object and an attribute; give --separator, such as --separator space")
+    return from_rows(source, rows)

@@ -41,8 +41,14 @@ class Source:
     def text(self) -> str:
         return decoded(self.content, self.options.encoding, self.name)
 
+    def _at(self, line: int | None) -> str:
+        return f"{self.name}, line {line}" if line else self.name
+
     def error(self, problem: str, line: int | None = None) -> UserError:
-        return UserError(f"{self.name}{f', line {line}' if line else ''}: {problem}")
+        return UserError(f"{self._at(line)}: {problem}")
+
+    def add_notice(self, notice: str, line: int | None = None) -> None:
+        self.notices.append(f"{self._at(line)}: {notice}.")
 
     def chosen_part(self, parts: Sequence[tuple[str, Part]], kind: str) -> Part:
         """The only one of some named parts, or the one that `--part` gives."""

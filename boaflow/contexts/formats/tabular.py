@@ -48,12 +48,19 @@ def _read_two_columns(source: Source, rows: list[Row]) -> Context:
         raise _unknown(source)
     if any(row.filled_cells == 1 for row in rows) and baskets.could_be_baskets(rows):
         raise source.error("could be pairs or baskets; give --format pairs or --format baskets")
+    first, *cells = (row.cells[1] for row in rows if len(row.cells) > 1)
+    if separator := baskets.separator_within(cells):
+        is_header = separator not in first and first not in map(str.strip, separator.join(cells).split(separator))
+        raise source.error(
+            "its second column seems to list several items in a cell; "
+            f"give --format baskets --names 1{' --header yes' * is_header}, or --format pairs if each cell is one name"
+        )
     return pairs.from_rows(source, rows)
 
 
 def _read_baskets(source: Source, rows: list[Row]) -> Context:
     if baskets.have_only_items(rows) or source.options.header is not None or source.options.names is not None:
-        source.notices.append(f"{source.name}: is read as baskets, with an object's items on each row.")
+        source.add_notice("is read as baskets, with an object's items on each row")
         return baskets.read(source)
     first, firsts = list(filter(None, rows[0].cells)), [row.cells[0] for row in rows]
     items = set(chain.from_iterable(row.cells for row in rows[1:]))
@@ -62,6 +69,8 @@ def _read_baskets(source: Source, rows: list[Row]) -> Context:
         advice += " --header yes"
     if len(set(firsts)) == len(firsts) and set(firsts).isdisjoint(chain.from_iterable(row.cells[1:] for row in rows)):
         advice += " --names 1"
+    if advice == "--format baskets" and items.isdisjoint(first):
+        advice += f", once any title above them is removed (line {rows[0].line} shares no item with the rest)"
     raise source.error(
         f"seems to list each object's items, such as {shown(rows[-1].cells[-1] or first[0])}; give {advice}"
     )
@@ -70,10 +79,15 @@ def _read_baskets(source: Source, rows: list[Row]) -> Context:
 def _is_cross_table(source: Source, rows: list[Row]) -> bool:
     title = cross_table.title_of(source, rows)
     first, *others = rows[len(title) :]
+    margin = left_margin([first, *others])
+    if others and max(map(filled_width, [first, *others])) == margin + 2 and first.filled_cells == 2:
+        # The objects and attributes of pairs can be called 1 or x too.
+        marked = margin if heads_objects(first.cells[-1]) else margin + 1
+        if not are_marks(chain.from_iterable(row.cells[marked : marked + 1] for row in others)):
+            return False
     if cross_table.are_mostly_marks(others or [first]):
         return True
     # One without a single cross shows itself by its header, or by its empty cells.
-    margin = left_margin([first, *others])
     is_blank = not any(any(row.cells[margin + 1 :]) for row in others)
     return is_blank and (
         heads_objects(first.cells[margin]) or all(len(row.cells) > margin + 1 for row in [first, *others])
@@ -83,8 +97,8 @@ def _is_cross_table(source: Source, rows: list[Row]) -> bool:
 def read_any(source: Source) -> Context:
     written = read_rows(source)
     rows = filled(written)
-    heads_pairs = any(map(pairs.is_known_header, rows[:LEADING_ROWS])) and rows[-1].filled_cells <= 2
-    if heads_pairs and not cross_table.are_mostly_marks(rows[1:]):
+    has_pair_header = any(map(pairs.is_known_header, rows[:LEADING_ROWS])) and rows[-1].filled_cells <= 2
+    if has_pair_header and not _is_cross_table(source, rows):
         return pairs.from_rows(source, written)
     if _is_cross_table(source, rows):
         return _read_cross_table(source, written)
