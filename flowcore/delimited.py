@@ -32,7 +32,7 @@ class Row(NamedTuple):
 
     @property
     def filled_cells(self) -> int:
-        return sum(bool(cell.strip()) for cell in self.cells)
+        return sum(map(bool, map(str.strip, self.cells)))
 
 
 class _BrokenQuotingError(UserError):

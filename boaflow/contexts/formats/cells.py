@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, pairwise
+from itertools import chain, count, pairwise
 from unicodedata import normalize
 
 from boaflow.contexts.formats.marks import are_marks, is_mark, spell_blanks
@@ -76,7 +76,9 @@ def _sheet_rows(source: Source) -> Iterator[Row]:
 def read_rows(source: Source, are_baskets: bool = False) -> list[Row]:
     """The rows as they were written. An empty line is a row without cells."""
     parsed = _sheet_rows(source) if source.is_workbook else _text_rows(source, are_baskets)
-    rows = [Row(line, [normalize("NFC", cell.strip()) for cell in cells]) for line, cells in parsed]
+    rows, composed = list(parsed), partial(normalize, "NFC")
+    for _, cells in rows:
+        cells[:] = map(composed, map(str.strip, cells))
     if not any(row.is_filled for row in rows):
         raise source.error("the file is empty")
     return rows
@@ -87,12 +89,15 @@ def filled(rows: Iterable[Row]) -> list[Row]:
 
 
 def filled_width(row: Row) -> int:
-    return next((len(row.cells) - place for place, cell in enumerate(reversed(row.cells)) if cell), 0)
+    width = len(row.cells)
+    while width and not row.cells[width - 1]:
+        width -= 1
+    return width
 
 
 def left_margin(rows: Sequence[Row]) -> int:
-    """The number of empty columns before the first that is not."""
-    return min(next(column for column, cell in enumerate(row.cells) if cell) for row in filled(rows))
+    """The number of empty columns before the first that is not. There must be one."""
+    return next(column for column in count() if any(any(row.cells[column : column + 1]) for row in rows))
 
 
 def without_title(source: Source, rows: list[Row], title: Sequence[Row]) -> list[Row]:

@@ -35,7 +35,7 @@ from flowcore.delimited import LEADING_ROWS, Row, find_title, plain_name
 from flowcore.errors import UserError, shown
 
 _TOTALS = ("total", "totals", "sum")
-_MOST_CODES, _SAMPLED_CELLS = 20, 100_000
+_MOST_CODES, _SAMPLED_CELLS = 20, 5000
 
 
 def are_mostly_marks(rows: Sequence[Row]) -> bool:
@@ -188,7 +188,9 @@ def from_table(source: Source, rows: list[Row], header: bool, names: int | None)
     cells = list(chain.from_iterable(columns[place] for place in kept))
     if not are_marks(cells):
         raise not_marks(source, body, names, top)
-    if spell_blanks(cells) and (unmarked := next((row for row in body if row.filled_cells == 1 < len(kept)), None)):
+    if spell_blanks(cells) and (
+        unmarked := next((row for row in body if row.cells.count("") == len(row.cells) - 1 > 1), None)
+    ):
         source.add_notice("has empty cells, which are read as blanks; if it is a note, remove it", unmarked.line)
     if top is None and names is None and body[0].cells == ["0", "1"]:
         source.add_notice("is read as an object; if it numbers the columns, give --header yes", body[0].line)
