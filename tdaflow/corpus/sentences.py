@@ -86,7 +86,8 @@ def _split_paragraph(paragraph: str) -> Iterator[str]:
             stop -= 1  # tokenised text sets every stop apart, as in `mr . brown`
         window = max(start, stop - _LONGEST_WORD)
         word = paragraph[max(paragraph.rfind(" ", window, stop) + 1, window) : stop].lstrip(_OPENERS)
-        if marks == "." and word.isdigit() and len(word) == stop - start <= 2:
+        is_within_sentence = paragraph[start].isupper() and paragraph[end : end + 1].islower()
+        if marks == "." and word.isdigit() and len(word) <= 2 and (len(word) == stop - start or is_within_sentence):
             continue  # the number of a list's item
         if _ends_sentence(word.rpartition("—")[2], marks, closers, not space, _NEXT_WORD.match(paragraph, end)):
             glued_quote = not space and closers.endswith('"')

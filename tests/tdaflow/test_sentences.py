@@ -42,6 +42,7 @@ from tdaflow import split_sentences
         "Steps: |1. Go home |2. Eat |3. Sleep",
         "Steps:\n|1. Go home. |Be quick.\n|2) Sleep",
         "Pros:\n\n|1. Cheap.\n|1. Fast.\n   |1. Very\n|4. Small\n|a) Light",
+        "The steps are 1. mix, 2. bake and 3. eat.",
         "I had 1. |She had 2. |He had 3. |Fine.",
         'It was fun. |:) Loved it. |"What?" Tom asked. |WEBVTT has a --> b at 10:30.',
         "Star Wars: A New Hope is great. |Star Wars: The Last Jedi is not. |Blade Runner: The Final Cut is.",
