@@ -15,7 +15,7 @@ from flowcore.errors import UserError, first_few, first_line, shown
 from flowcore.parquet import holds_pickles
 from tdaflow.corpus.reading import VECTORS, Columns
 from tdaflow.corpus.records import optional_column
-from tdaflow.corpus.tables import cell_text
+from tdaflow.corpus.tables.table import cell_text
 
 _BYTES_PER_ROW_GROUP, _CELLS_LOOKED_AT = 4 << 20, 1000
 _Column: TypeAlias = pa.Array | pa.ChunkedArray

@@ -19,7 +19,8 @@ from tdaflow.corpus.files import (
     with_partitions,
 )
 from tdaflow.corpus.records import PART_BYTES, TEXT_COLUMN, Corpus, Part, SizedFile, optional_column, required_column
-from tdaflow.corpus.tables import FileOptions, open_table
+from tdaflow.corpus.tables import open_table
+from tdaflow.corpus.tables.table import FileOptions
 from tdaflow.corpus.ted import is_ted, open_ted
 from tdaflow.corpus.text_folder import has_text_suffix, is_about_the_data, is_txt, open_text_folder, text_files
 from tdaflow.corpus.text_tables import TextTables, divided
@@ -108,9 +109,15 @@ def _is_document(name: str) -> bool:
     return is_txt(name) and not is_about_the_data(name)
 
 
-def _tables_among(data: Mapping[str, int], labels: str | None, has_texts: bool) -> dict[str, int]:
+def _is_sure_text(name: str) -> bool:
+    """Of the files that can be texts. A Markdown file beside a table describes it."""
+    return (is_txt(name) or "/" in name) and not is_about_the_data(name)
+
+
+def _tables_among(data: Mapping[str, int], labels: str | None, texts: list[str]) -> dict[str, int]:
     tables = {name: size for name, size in data.items() if table_suffix(name) and name != labels}
     sure = {name: size for name, size in tables.items() if table_suffix(name) not in OFTEN_NO_TABLES}
+    has_texts = any(map(_is_sure_text, texts)) or sum(not is_about_the_data(name) for name in texts) > len(tables)
     return sure if sure or has_texts else tables
 
 
@@ -119,13 +126,7 @@ def _open_folder(folder: Location, columns: Columns, options: FileOptions, ratin
     if is_ted(files):
         return open_ted(folder, files, options, ratings_per)
     data, labels, texts = _without_markers(files), table_called("labels", files), text_files(files)
-    # Beside a table, Markdown files describe it.
-    documents = [name for name in texts if (is_txt(name) or "/" in name) and not is_about_the_data(name)]
-    tables = _tables_among(
-        data,
-        labels,
-        has_texts=sum(not is_about_the_data(name) for name in texts) > sum(map(bool, map(table_suffix, data))),
-    )
+    tables, documents = _tables_among(data, labels, texts), list(filter(_is_sure_text, texts))
     if texts and (not tables or len(documents) > len(tables) or (labels and documents)):
         return open_text_folder(folder, files, texts, options, columns.id or "id")
     if not tables:

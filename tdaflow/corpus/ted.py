@@ -8,7 +8,8 @@ from flowcore.errors import UserError, shown
 from flowcore.location import Location
 from tdaflow.corpus.files import table_called
 from tdaflow.corpus.records import Corpus, Record, SizedFile, Wanted, required_column, with_notices
-from tdaflow.corpus.tables import FileOptions, Table, open_table
+from tdaflow.corpus.tables import open_table
+from tdaflow.corpus.tables.table import FileOptions, Table
 
 RATINGS = [
     "beautiful",

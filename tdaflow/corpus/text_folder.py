@@ -11,7 +11,8 @@ from flowcore.location import Location
 from flowcore.row_blocks import blocks_by_size
 from tdaflow.corpus.files import table_called
 from tdaflow.corpus.records import PART_BYTES, Corpus, Record, SizedFile, Wanted, optional_column, required_column
-from tdaflow.corpus.tables import FileOptions, open_table
+from tdaflow.corpus.tables import open_table
+from tdaflow.corpus.tables.table import FileOptions
 
 _SUFFIX = re.compile(r"\.(txt|md|markdown|srt|vtt)(\.gz)?$", re.IGNORECASE)
 _TXT = re.compile(r"\.txt(\.gz)?$", re.IGNORECASE)

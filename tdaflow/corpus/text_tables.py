@@ -10,7 +10,9 @@ from flowcore.location import Location
 from flowcore.row_blocks import blocks_by_size
 from tdaflow.corpus.files import partition_cells, with_partitions
 from tdaflow.corpus.records import PART_BYTES, TEXT_COLUMN, Record, SizedFile, Wanted, own_spellings, with_notices
-from tdaflow.corpus.tables import FileOptions, NestedCell, open_table, parquet_rows, row_group_sizes
+from tdaflow.corpus.tables import open_table
+from tdaflow.corpus.tables.parquet_files import parquet_rows, row_group_sizes
+from tdaflow.corpus.tables.table import FileOptions, NestedCell
 
 
 class Piece(NamedTuple):

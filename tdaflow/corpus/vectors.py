@@ -17,7 +17,9 @@ from flowcore.errors import UserError, shown
 from flowcore.location import Location
 from tdaflow.corpus.files import partition_cells, with_partitions
 from tdaflow.corpus.records import GivenCloud, Record, SizedFile, Wanted, own_spellings, with_notices
-from tdaflow.corpus.tables import FileOptions, Table, cell_text, open_table, parquet_batches
+from tdaflow.corpus.tables import open_table
+from tdaflow.corpus.tables.parquet_files import parquet_batches
+from tdaflow.corpus.tables.table import FileOptions, Table, cell_text
 
 _ROWS_AT_ONCE = 4096
 _WRAPPERS = re.compile(r"np\.float\d+|dtype=\w+|array|tensor")  # as Python prints them into a CSV

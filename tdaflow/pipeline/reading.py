@@ -27,7 +27,7 @@ from tdaflow.corpus.in_memory import as_table, description, in_row_groups, is_in
 from tdaflow.corpus.reading import Columns, as_one_part, open_corpus
 from tdaflow.corpus.records import Corpus, Part, Wanted
 from tdaflow.corpus.splitting import Splitter
-from tdaflow.corpus.tables import FileOptions
+from tdaflow.corpus.tables.table import FileOptions
 from tdaflow.pipeline.described import DescribedCorpus
 from tdaflow.settings import CorpusSettings, FeatureSettings
 from tdaflow.topology.persistence import check_size

@@ -17,7 +17,7 @@ import tdaflow
 from flowcore.errors import UserError
 from flowcore.location import Location
 from flowcore.parquet import read_parquet
-from tdaflow.corpus.tables import parquet_rows
+from tdaflow.corpus.tables.parquet_files import parquet_rows
 from tdaflow.pipeline import described, reading
 
 pytestmark = pytest.mark.usefixtures("private_ray")

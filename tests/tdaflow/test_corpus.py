@@ -384,6 +384,13 @@ def test_texts_in_class_folders_may_have_any_text_suffix_or_none(tmp_path, read_
     assert read_documents(tmp_path / "*/*.md", min_sentences=1).used.ids.to_pylist() == ["a/1"]
 
 
+def test_json_beside_texts_is_no_corpus_but_may_give_their_labels(tmp_path):
+    (tmp_path / "a.txt").write_text("One.")
+    (tmp_path / "a.json").write_text('{"text": "About it."}')
+    (tmp_path / "labels.json").write_text('{"a.txt": "yes"}')
+    assert [(record.text, record.fields["label"]) for record in records_of(tmp_path)] == [("One.", "yes")]
+
+
 def test_json_and_markdown_beside_tables_are_taken_to_describe_them(parts, read_documents):
     (parts / "dataset_info.json").write_text("{}")
     for number in range(13):

@@ -4,17 +4,18 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, count, pairwise
+from itertools import chain, count, pairwise, zip_longest
 from unicodedata import normalize
 
 from boaflow.contexts.formats.marks import are_marks, is_mark, spell_blanks
 from boaflow.contexts.formats.source import Source, is_count
-from flowcore.delimited import DelimitedText, Row, find_separators, title_notice
+from flowcore.delimited import LEADING_ROWS, DelimitedText, Row, find_separators, title_notice
 from flowcore.errors import shown
 from flowcore.workbooks import read_sheets
 
 OWN_CORNER = "object"
 """What the CSV writer puts above the names."""
+_SAMPLED_CELLS = 5000
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _MARKDOWN_RULE = re.compile(r"[: ]*+---[-: ]*+")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -98,6 +99,15 @@ def filled_width(row: Row) -> int:
 def left_margin(rows: Sequence[Row]) -> int:
     """The number of empty columns before the first that is not. There must be one."""
     return next(column for column in count() if any(any(row.cells[column : column + 1]) for row in rows))
+
+
+def are_mostly_marks(rows: Sequence[Row]) -> bool:
+    """Of the filled cells, leaving out one column, which may hold names."""
+    sample = rows[: max(_SAMPLED_CELLS // max(len(rows[0].cells), 1), LEADING_ROWS)] if rows else []
+    columns = [list(filter(None, column)) for column in zip_longest(*(row.cells for row in sample))]
+    marks = [sum(map(is_mark, column)) for column in columns]
+    others = sorted(len(column) - count for column, count in zip(columns, marks, strict=True))
+    return sum(marks) > sum(others[:-1])
 
 
 def without_title(source: Source, rows: list[Row], title: Sequence[Row]) -> list[Row]:

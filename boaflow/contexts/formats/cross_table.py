@@ -3,14 +3,16 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, zip_longest
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from boaflow.contexts.context import Context
+from boaflow.contexts.formats.advice import not_marks
 from boaflow.contexts.formats.cells import (
     OWN_CORNER,
+    are_mostly_marks,
     columns_of,
     filled,
     guarded,
@@ -31,20 +33,8 @@ from boaflow.contexts.formats.headers import (
 )
 from boaflow.contexts.formats.marks import are_marks, is_cross, is_mark, spell_blanks
 from boaflow.contexts.formats.source import Source
-from flowcore.delimited import LEADING_ROWS, Row, find_title, plain_name
-from flowcore.errors import UserError, shown
-
-_TOTALS = ("total", "totals", "sum")
-_MOST_CODES, _SAMPLED_CELLS = 20, 5000
-
-
-def are_mostly_marks(rows: Sequence[Row]) -> bool:
-    """Of the filled cells, leaving out one column, which may hold names."""
-    sample = rows[: max(_SAMPLED_CELLS // max(len(rows[0].cells), 1), LEADING_ROWS)] if rows else []
-    columns = [list(filter(None, column)) for column in zip_longest(*(row.cells for row in sample))]
-    marks = [sum(map(is_mark, column)) for column in columns]
-    others = sorted(len(column) - count for column, count in zip(columns, marks, strict=True))
-    return sum(marks) > sum(others[:-1])
+from flowcore.delimited import LEADING_ROWS, Row, find_title
+from flowcore.errors import shown
 
 
 def title_of(source: Source, rows: list[Row]) -> list[Row]:
@@ -70,43 +60,6 @@ def title_of(source: Source, rows: list[Row]) -> list[Row]:
         return not any(map(is_mark, names)) and longest <= len(names)
 
     return find_title(rows, starts_table)
-
-
-def _advice_on(
-    column: Sequence[str], title: str, place: int, names: int | None, columns: Sequence[Sequence[str]]
-) -> str:
-    """For the first column that holds more than marks."""
-    others_are_marks = all(are_marks(other) for at, other in enumerate(columns) if at not in (place, names))
-    if plain_name(title) in _TOTALS:
-        return "remove the totals"
-    if not (others_are_marks and len(set(column)) == len(column) > 1 and not any(map(is_mark, column))):
-        return "mend it, or if the columns hold categories, give --scale nominal"
-    if names is None or are_marks(columns[names]):
-        return f"if its column names the objects, give --format table --names {place + 1}"
-    return "keep one column of names and remove the other, or if it holds categories, give --scale nominal"
-
-
-def not_marks(source: Source, body: Sequence[Row], names: int | None, header: Row | None) -> UserError:
-    """Say what the cells are instead, and what to do about it."""
-    odd = (
-        (line, place, cell)
-        for line, cells in body
-        for place, cell in enumerate(cells)
-        if place != names and not is_mark(cell)
-    )
-    if (first := next(odd, None)) is None:
-        return source.error("the cells are marked in several ways; keep to one, such as 1 and 0")
-    (line, place, cell), columns = first, columns_of(body, 0)
-    problem, title = f"{shown(cell)} is neither a cross nor a blank", header.cells[place] if header else "?"
-    is_slip = are_mostly_marks(body) and sum(not is_mark(one) for one in columns[place]) == 1 < len(body) - 2
-    if is_slip or not title:
-        return source.error(f"{problem}; mend or remove it", line)
-    for at, column in enumerate(columns):
-        is_varied = are_numbers(column) and len(set(column)) > _MOST_CODES and at != names
-        if (is_varied or are_measurements(column)) and not (header and heads_ids(header.cells[at])):
-            advice = "turn them into 0 and 1 by thresholds, or into named ranges"
-            return source.error(f"column {shown(header.cells[at]) if header else at + 1} holds measurements; {advice}")
-    return source.error(f"{problem}; {_advice_on(columns[place], title, place, names, columns)}", line)
 
 
 def has_header(source: Source, rows: Sequence[Row]) -> bool:
@@ -138,11 +91,9 @@ def find_names_column(source: Source, header: Row | None, body: Sequence[Row], w
     marks, is_distinct = list(filter(is_mark, column)), len(set(column)) == len(column)
     if title and heads_ids(title) and is_distinct:
         return place
-    if (
-        are_measurements(column)
-        or (are_numbers(column) and not is_distinct)
-        or len(set(marks)) < len(marks) > len(column) / 2
-    ):
+    are_values = are_measurements(column) or (are_numbers(column) and not is_distinct)
+    has_a_slip = len(marks) > len(column) / 2 and len(set(marks)) < len(marks)
+    if are_values or has_a_slip:
         return None
     if place and not (is_distinct and not marks and not are_numbers(column) and title != ""):
         return None
@@ -166,11 +117,8 @@ def _with_blank_objects(source: Source, rows: list[Row], header: Row | None, bod
 
 def table_rows(source: Source, rows: list[Row]) -> list[Row]:
     rows = without_title(source, rows, title_of(source, rows))
-    while not rows[-1].cells:
-        rows.pop()
-    return without_row_numbers(
-        source, rectangle(source, rows[next(place for place, row in enumerate(rows) if row.cells) :])
-    )
+    with_cells = [place for place, row in enumerate(rows) if row.cells]
+    return without_row_numbers(source, rectangle(source, rows[with_cells[0] : with_cells[-1] + 1]))
 
 
 def from_table(source: Source, rows: list[Row], header: bool, names: int | None) -> Context:
@@ -188,9 +136,8 @@ def from_table(source: Source, rows: list[Row], header: bool, names: int | None)
     cells = list(chain.from_iterable(columns[place] for place in kept))
     if not are_marks(cells):
         raise not_marks(source, body, names, top)
-    if spell_blanks(cells) and (
-        unmarked := next((row for row in body if row.cells.count("") == len(row.cells) - 1 > 1), None)
-    ):
+    unmarked = next((row for row in body if row.cells.count("") == len(row.cells) - 1 > 1), None)
+    if unmarked and spell_blanks(cells):
         source.add_notice("has empty cells, which are read as blanks; if it is a note, remove it", unmarked.line)
     if top is None and names is None and body[0].cells == ["0", "1"]:
         source.add_notice("is read as an object; if it numbers the columns, give --header yes", body[0].line)

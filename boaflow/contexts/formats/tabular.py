@@ -4,7 +4,8 @@ from itertools import chain
 
 from boaflow.contexts.context import Context
 from boaflow.contexts.formats import baskets, cross_table, pairs
-from boaflow.contexts.formats.cells import filled, filled_width, left_margin, read_rows, rectangle
+from boaflow.contexts.formats.advice import not_marks
+from boaflow.contexts.formats.cells import are_mostly_marks, filled, filled_width, left_margin, read_rows, rectangle
 from boaflow.contexts.formats.headers import are_measurements, given_names_column, heads_objects
 from boaflow.contexts.formats.many_valued import find_lines_above_header
 from boaflow.contexts.formats.marks import are_marks, as_number
@@ -28,7 +29,7 @@ def _read_cross_table(source: Source, written: list[Row]) -> Context:
     if width == 2 and table[0].cells[0] and not (top and heads_objects(top.cells[0])) and not are_marks(first_column):
         words = [cell for cell in first_column if as_number(cell) is None]
         if len(words) == 1 and len(first_column) > 2 and are_marks(set(first_column) - {*words}):
-            raise cross_table.not_marks(source, body, None, top)
+            raise not_marks(source, body, None, top)
         if len(set(first_column)) < len(first_column):
             source.notices.clear()
             return pairs.from_rows(source, written)
@@ -85,7 +86,7 @@ def _is_cross_table(source: Source, rows: list[Row]) -> bool:
         marked = margin if heads_objects(first.cells[-1]) else margin + 1
         if not are_marks(chain.from_iterable(row.cells[marked : marked + 1] for row in others)):
             return False
-    if cross_table.are_mostly_marks(others or [first]):
+    if are_mostly_marks(others or [first]):
         return True
     # One without a single cross shows itself by its header, or by its empty cells.
     is_blank = not any(any(row.cells[margin + 1 :]) for row in others)
@@ -114,4 +115,4 @@ def read_any(source: Source) -> Context:
         raise _unknown(source)
     top, *body = rectangle(source, below)
     is_named = heads_objects(top.cells[0]) or len({row.cells[0] for row in body}) == len(body)
-    raise cross_table.not_marks(source, body or [top], 0 if is_named else None, top if body else None)
+    raise not_marks(source, body or [top], 0 if is_named else None, top if body else None)
