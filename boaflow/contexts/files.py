@@ -74,7 +74,7 @@ def read_context(
         context = many_valued.read_nominal(source, format)
     else:
         raise source.error("the only scaling is `nominal`, for the formats csv, table and matrix")
-    for notice in source.notices:
+    for notice in dict.fromkeys(source.notices):
         tell(notice)
     return context
 

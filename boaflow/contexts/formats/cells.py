@@ -123,7 +123,10 @@ def rectangle(source: Source, rows: list[Row]) -> list[Row]:
     top, *others = filled(rows)
     margin, width = left_margin(rows), max(map(filled_width, rows))
     if others and len(top.cells) == width - 1 and not all(map(is_mark, top.cells[1:] or top.cells)):
-        rows = [Row(top.line, ["", *top.cells]) if row is top else row for row in rows]  # R heads no column of names
+        rows = [Row(top.line, ["", *top.cells]) if row is top else row for row in rows]
+        source.add_notice(
+            "is one cell short, so it is taken as a header in R's style; if it is a title, remove it", top.line
+        )
     # Blanks at a row's end are often left off, but a table that spells them as 0 has lost something.
     short = next((row for row in filled(rows) if len(row.cells) < width), None)
     is_marked = all(is_mark(row.cells[-1]) for row in others if len(row.cells) >= width)

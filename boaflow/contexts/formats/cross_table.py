@@ -67,7 +67,7 @@ def has_header(source: Source, rows: Sequence[Row]) -> bool:
         return source.options.header is not False
     first, columns = rows[0].cells, columns_of(rows[1:], len(rows[0].cells))
     could_be_names = all(first[1:]) and len(set(first[1:])) == len(first) - 1
-    is_row_of_matrix = not first[0] and are_marks(first) and are_marks(columns[0]) and "" in columns[0]
+    is_row_of_matrix = not first[0] and are_marks([*first, *columns[0]]) and not all(map(str.isdigit, columns[0]))
     if heads_objects(first[0]) and could_be_names and not is_row_of_matrix:
         return True
     # A column of marks shows its header, and so does a row that has words in two columns.

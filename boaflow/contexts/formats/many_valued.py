@@ -29,7 +29,11 @@ def find_lines_above_header(rows: list[Row]) -> list[Row]:
         is_full = filled_width(row) >= max(width - 1, 2) and row.filled_cells > 1
         return is_full and all(one.filled_cells == 1 or 2 * one.filled_cells <= row.filled_cells for one in above)
 
-    return find_title(rows, is_first_full)
+    def is_known_header(row: Row, above: Sequence[Row]) -> bool:
+        is_wider = all(filled_width(one) < width for one in above)
+        return is_wider and heads_objects(row.cells[0]) and filled_width(row) == width and all(row.cells[1:width])
+
+    return find_title(rows, is_known_header) or find_title(rows, is_first_full)
 
 
 def _table(source: Source) -> tuple[list[Row], bool]:

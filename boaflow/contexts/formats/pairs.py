@@ -1,6 +1,7 @@
 """Rows of an object and one of its attributes. A name alone is an object without any."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from boaflow.contexts.context import Context
 from boaflow.contexts.formats.cells import filled, filled_width, left_margin, read_rows, without_title
@@ -23,18 +24,24 @@ def _title(source: Source, rows: list[Row]) -> list[Row]:
     if source.options.header is False:
         return []
     title = find_title(rows, is_known_header)
-    if sum(row.filled_cells > 1 for row in title) > 1 or (title and is_known_header(title[0])):
+    if title and sum(row.filled_cells > 1 for row in title) <= 1 and not is_known_header(title[0]):
+        return title
+    if not (lone := find_title(rows, _is_first_pair)):
         return []
-    return title or (find_title(rows, _is_first_pair) if source.options.header else [])
+    below = filled(rows)[len(lone) :]
+    return lone if has_header_over_values(replace(source, notices=[]), _two_cells_each(source, below)) else []
+
+
+def _two_cells_each(source: Source, rows: list[Row]) -> list[Row]:
+    margin = left_margin(rows)
+    for row in rows:
+        if filled_width(row) > margin + 2 or not any(row.cells[margin : margin + 1]):
+            raise source.error("expected an object and one attribute", row.line)
+    return [Row(line, [*cells, ""][margin : margin + 2]) for line, cells in rows]
 
 
 def from_rows(source: Source, rows: list[Row]) -> Context:
-    rows = filled(without_title(source, rows, _title(source, rows)))
-    margin = left_margin(rows)
-    for row in rows:
-        if filled_width(row) > margin + 2 or not row.cells[margin]:
-            raise source.error("expected an object and one attribute", row.line)
-    rows = [Row(line, [*cells, ""][margin : margin + 2]) for line, cells in rows]
+    rows = _two_cells_each(source, filled(without_title(source, rows, _title(source, rows))))
     if source.options.header is not False and heads_pairs(rows[0].cells[::-1]):
         rows = [Row(line, cells[::-1]) for line, cells in rows]
     header = rows[0].cells if has_header_over_values(source, rows) else None
@@ -44,9 +51,7 @@ def from_rows(source: Source, rows: list[Row]) -> Context:
     objects: dict[str, int] = {}
     attributes: dict[str, int] = {}
     row_numbers, column_numbers = [], []
-    for line, (name, attribute) in rows[header is not None :]:
-        if not name:
-            raise source.error("expected an object and one attribute", line)
+    for _, (name, attribute) in rows[header is not None :]:
         number = objects.setdefault(name, len(objects))
         if attribute:
             row_numbers.append(number)
