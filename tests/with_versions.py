@@ -21,6 +21,8 @@ TESTS = [
     "tests/flowcore/test_stage.py",
     "tests/test_format_1.py",
     "tests/tdaflow/test_encoders.py",
+    "tests/tdaflow/test_corpus.py",
+    "tests/tdaflow/test_in_memory.py",
     "tests/cluster/test_jobs.py::test_a_submitted_study_works_on_both_nodes_and_equals_the_local_one",
     "tests/cluster/test_jobs.py::test_submitted_training_has_a_worker_on_each_node_and_gives_the_local_weights",
     "tests/cluster/test_jobs.py::test_a_folder_that_would_be_lost_with_the_job_is_refused",

@@ -117,6 +117,7 @@ def test_a_sparse_context_is_never_made_dense():
         tracemalloc.stop()
 
 
+@pytest.mark.slow
 def test_hopeless_work_is_refused_but_can_be_read_lazily():
     table = 1 - np.eye(80)
     for function in (boaflow.count_concepts, boaflow.co_intent, boaflow.canonical_basis):

@@ -237,6 +237,7 @@ def test_when_many_items_fail_the_fault_is_not_theirs(in_batches, good, message)
         in_batches(lambda numbers: [1 / (number < good) for number in numbers], range(20 if good else 2))
 
 
+@pytest.mark.slow
 def test_a_gpu_that_torch_cannot_use_leaves_embedding_and_training_to_the_cores(tmp_path):
     pd.DataFrame({"text": ["One. Two. Three. Four."]}).to_csv(tmp_path / "a.csv")
     assert "1 were used" in tdaflow.features(tmp_path / "a.csv", tmp_path / "features", prefix="say: ").summary

@@ -54,6 +54,7 @@ def test_the_ted_job_is_the_default_study():
     assert StudySettings.load(job, corpus="a", out="b") == StudySettings.load(corpus="a", out="b")
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_fails_leaves_no_process_and_resumes(corpus, tmp_path, python):
     command = ["-m", "tdaflow", "run", corpus, "--out", tmp_path / "out", "--folds", "2", "--classifier", "logistic"]
     with subprocess.Popen([sys.executable, *command], stderr=subprocess.PIPE, text=True) as run:

@@ -187,6 +187,7 @@ def test_features_first_and_other_batches_give_the_same_scores(first, table, tmp
     pd.testing.assert_frame_equal(result.scores, first.scores.query("classifier != 'logistic'").reset_index(drop=True))
 
 
+@pytest.mark.slow
 def test_another_encoder_reuses_no_cloud_and_a_zero_vector_skips_its_document(table, resumable):
     from sentence_transformers import SentenceTransformer
     from sentence_transformers.sentence_transformer.modules import BoW
