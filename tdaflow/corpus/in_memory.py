@@ -113,6 +113,13 @@ def _of_list(items: list[Any], given: Columns) -> _Columns:
     raise UserError(f"the corpus holds {shown(odd)}, which is neither a text nor a cloud; {advice}")
 
 
+def _writable(column: _Column) -> _Column:
+    """Polars keeps texts and categories as string views, which not every version of Arrow can write."""
+    if pa.types.is_dictionary(column.type) or "string_view" in str(column.type):
+        return pa.array(column.to_pylist())
+    return column
+
+
 def _is_by_id(corpus: Mapping[Any, Any]) -> bool:
     return all(isinstance(value, str) or _is_cloud(value) or _is_missing(value) for value in corpus.values())
 
@@ -131,9 +138,7 @@ def _columns(corpus: Any, given: Columns) -> _Columns:
         return _of_list(corpus.to_pylist(), given)
     if hasattr(corpus, "__arrow_c_stream__") and hasattr(corpus, "schema"):
         table = pa.table(corpus)
-        # Arrow cannot write Polars' categories.
-        columns = [pa.array(one.to_pylist()) if pa.types.is_dictionary(one.type) else one for one in table.columns]
-        return list(zip(table.column_names, columns, strict=True))
+        return list(zip(table.column_names, map(_writable, table.columns), strict=True))
     if isinstance(corpus, Mapping):
         if _is_by_id(corpus):
             return [(given.id or "id", _array(map(str, corpus))), *_of_list(list(corpus.values()), given)]
