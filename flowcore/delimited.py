@@ -44,8 +44,8 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", normalize("NFC", name).strip().casefold())
 
 
-def names_any(row: Row, names: Collection[str]) -> bool:
-    return not set(map(plain_name, names)).isdisjoint(map(plain_name, row.cells))
+def names_any(cells: Iterable[str], names: Collection[str]) -> bool:
+    return not set(map(plain_name, names)).isdisjoint(map(plain_name, cells))
 
 
 def _parsed(lines: Iterable[str], separator: str, quoting: bool, source: object) -> Iterator[Row]:
@@ -93,7 +93,7 @@ def find_separators(lines: Lines, quoting: bool | None = None, headers: Collecti
         rows = _leading_rows(opening, separator, quoting)
         if separator == "\t" and quoting is None:  # its quotes may be text
             rows = max(rows, _leading_rows(opening, separator, False), key=len)
-        header_widths = [len(row.cells) for row in rows if names_any(row, headers)]
+        header_widths = [len(row.cells) for row in rows if names_any(row.cells, headers)]
         widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
         if widths and set(header_widths) != {1}:  # a header alone on its line heads the only column
             ranks[separator] = bool(header_widths), *max((count, width) for width, count in widths.items())

@@ -36,10 +36,15 @@ def _with_items_apart(text: str) -> str:
     return BREAK.join(text[start:stop] for start, stop in pairwise(starts))
 
 
+def _is_full(line: str, following: str, width: int) -> bool:
+    """Whether the next word would have brought it near the page's width."""
+    return len(line) + len(following.split()[0]) >= _FULL_SHARE * width
+
+
 def _is_wrapped(lines: list[str]) -> bool:
     """Whether they end in a stop, and each but the last is about as long as a page is wide."""
     width = max(map(len, lines))
-    are_full = all(len(line) + len(following.split()[0]) >= _FULL_SHARE * width for line, following in pairwise(lines))
+    are_full = all(_is_full(line, following, width) for line, following in pairwise(lines))
     return width in _WRAPPED_WIDTHS and are_full and bool(_FINAL_STOP.search(lines[-1][-9:]))
 
 
@@ -47,7 +52,7 @@ def _unwrapped(lines: list[str]) -> str:
     """In punctuated text, a line stands alone if it is short, as a heading is, and a capital follows."""
     width, pieces = max(map(len, lines)), []
     for line, following in pairwise(lines):
-        is_full = width <= _WRAPPED_WIDTHS[-1] and len(line) + len(following.split()[0]) >= _FULL_SHARE * width
+        is_full = width <= _WRAPPED_WIDTHS[-1] and _is_full(line, following, width)
         stands_alone = following[0].isupper() and not is_full and not _LEADS_ON.search(line[-12:])
         # A wrapped sentence can leave its last word, a number, at the start of a line.
         is_in_list = not is_full or line[-1] in ".:;?!" or _ITEM_AT_LINE_START.match(line)

@@ -69,8 +69,8 @@ def read(source: Source) -> Context:
     attributes: dict[str, int] = {}
     row_numbers: list[int] = []
     column_numbers: list[int] = []
-    for number, (line, cells) in enumerate(baskets):
-        if names is not None:
+    if names is not None:
+        for number, (line, cells) in enumerate(baskets):
             if not any(cells[names : names + 1]):
                 raise source.error("an object has no name; give it one, or remove the row", line)
             objects[number] = cells.pop(names)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from boaflow.contexts.context import Context
 from boaflow.contexts.formats import baskets
-from boaflow.contexts.formats.cells import columns_of, filled, filled_width, read_rows, rectangle, without_title
+from boaflow.contexts.formats.cells import columns_of, filled, filled_width, read_rows, rectangle
 from boaflow.contexts.formats.headers import (
     are_measurements,
     are_numbers,
@@ -17,7 +17,7 @@ from boaflow.contexts.formats.headers import (
 )
 from boaflow.contexts.formats.marks import as_number
 from boaflow.contexts.formats.source import Source, context_from_pairs
-from flowcore.delimited import Row, find_title
+from flowcore.delimited import Row, find_title, title_notice
 from flowcore.errors import shown
 
 
@@ -45,7 +45,7 @@ def _table(source: Source) -> tuple[list[Row], bool]:
     if title := find_lines_above_header(rows):
         below = rectangle(source, rows[len(title) :])
         if has_header_over_values(source, below):
-            without_title(source, rows, title)
+            source.notices.append(title_notice(source.name, title))
             return below, True
         return rectangle(source, rows), False
     rows = rectangle(source, rows)

@@ -44,14 +44,14 @@ def from_rows(source: Source, rows: list[Row]) -> Context:
     rows = _two_cells_each(source, filled(without_title(source, rows, _title(source, rows))))
     if source.options.header is not False and heads_pairs(rows[0].cells[::-1]):
         rows = [Row(line, cells[::-1]) for line, cells in rows]
-    header = rows[0].cells if has_header_over_values(source, rows) else None
-    if header is None and not rows[0].cells[1]:
+    header = has_header_over_values(source, rows)
+    if not header and not rows[0].cells[1]:
         notice = f"{shown(rows[0].cells[0])} is read as an object without attributes; if it is a title, remove it"
         source.add_notice(notice, rows[0].line)
     objects: dict[str, int] = {}
     attributes: dict[str, int] = {}
     row_numbers, column_numbers = [], []
-    for _, (name, attribute) in rows[header is not None :]:
+    for _, (name, attribute) in rows[header:]:
         number = objects.setdefault(name, len(objects))
         if attribute:
             row_numbers.append(number)

@@ -98,11 +98,10 @@ def _is_cross_table(source: Source, rows: list[Row]) -> bool:
 def read_any(source: Source) -> Context:
     written = read_rows(source)
     rows = filled(written)
-    has_pair_header = any(map(pairs.is_known_header, rows[:LEADING_ROWS])) and rows[-1].filled_cells <= 2
-    if has_pair_header and not _is_cross_table(source, rows):
-        return pairs.from_rows(source, written)
     if _is_cross_table(source, rows):
         return _read_cross_table(source, written)
+    if any(map(pairs.is_known_header, rows[:LEADING_ROWS])) and rows[-1].filled_cells <= 2:
+        return pairs.from_rows(source, written)
     width = max(map(filled_width, rows)) - left_margin(rows)
     if width == 1:
         raise _unknown(source)

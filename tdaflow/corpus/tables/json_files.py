@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from flowcore.delimited import Row, names_any
+from flowcore.delimited import names_any
 from flowcore.errors import UserError, first_few, first_line, shown
 from flowcore.input_files import read_lines, read_text
 from flowcore.location import Location
@@ -58,7 +58,7 @@ def _rows_of_columns(columns: dict[str, Any]) -> list[dict[str, object]] | None:
     if not all(isinstance(cells, dict) for cells in columns.values()) or len(set(map(tuple, columns.values()))) != 1:
         return None
     index = list(next(iter(columns.values())))
-    if not (all(str(key).isdecimal() for key in index) or names_any(Row(0, list(columns)), ["id"])):
+    if not (all(str(key).isdecimal() for key in index) or names_any(columns, ["id"])):
         columns["id"] = dict(zip(index, index, strict=True))
     return [{name: cells[key] for name, cells in columns.items()} for key in index]
 
@@ -71,7 +71,7 @@ def _objects_in(value: Any, key: str) -> list[dict[str, object]] | None:
     if not isinstance(value, dict):
         return None
     if not any(isinstance(cell, list | dict) for cell in value.values()):
-        is_row = names_any(Row(0, list(value)), [key])
+        is_row = names_any(value, [key])
         column = "label" if key == "id" else key  # a table that is looked up by id holds labels
         return [value] if is_row else [{"id": name, column: cell} for name, cell in value.items()]
     return _rows_of_columns(value)
@@ -85,7 +85,7 @@ def read_json(file: Location, keys: Keys, options: FileOptions) -> Table:
         value = json.loads(text or "[]")
     except (ValueError, RecursionError) as error:
         raise UserError(f"{file}: not JSON ({first_line(error)})") from error
-    if isinstance(value, dict) and not names_any(Row(0, list(value)), keys):
+    if isinstance(value, dict) and not names_any(value, keys):
         if len(arrays := [name for name, member in value.items() if _is_array_of_objects(member)]) > 1:
             raise UserError(f"{file}: holds several tables ({first_few(arrays)}); save each in a file of its own")
         if arrays and (others := [shown(name) for name in value if name not in arrays]):

@@ -18,12 +18,14 @@ def _title(rows: Iterable[Row], keys: Keys) -> list[Row]:
     """The lines above the header. A row of data can hold a key too, so they must not look like a header."""
 
     def is_header(row: Row, above: Sequence[Row]) -> bool:
-        if not (above and names_any(row, keys)):
-            return names_any(row, keys)
+        if not (above and names_any(row.cells, keys)):
+            return names_any(row.cells, keys)
         as_wide = sum(one.filled_cells >= max(row.filled_cells, 2) for one in above)
         is_set_apart = as_wide == 1 and row.line > above[-1].line + 1 and "\n" not in "".join(above[-1].cells)
-        is_known = names_any(row, [name for name in _USUAL_HEADERS if name not in keys])
-        return not as_wide or ((is_set_apart or is_known) and not any(names_any(one, _USUAL_HEADERS) for one in above))
+        is_known = names_any(row.cells, [name for name in _USUAL_HEADERS if name not in keys])
+        return not as_wide or (
+            (is_set_apart or is_known) and not any(names_any(one.cells, _USUAL_HEADERS) for one in above)
+        )
 
     return find_title(rows, is_header)
 
@@ -64,7 +66,9 @@ def read_workbook(file: Location, keys: Keys, options: FileOptions) -> Table:
             problem = f"no filled sheet {shown(options.sheet)} (set by --sheet)"
             raise UserError(f"{file}: {problem}; {choices(options.sheet, sheets)}")
     else:
-        chosen = [name for name, rows in sheets.items() if names_any(rows[len(_title(rows, keys))], keys)] or [*sheets]
+        chosen = [name for name, rows in sheets.items() if names_any(rows[len(_title(rows, keys))].cells, keys)] or [
+            *sheets
+        ]
     if len(chosen) > 1:
         raise UserError(f"{file}: has the sheets {', '.join(map(shown, chosen[:9]))}; name one with --sheet")
     table = _from_rows(file, partial(iter, sheets[chosen[0]]), keys, "give each column a header")
