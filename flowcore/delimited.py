@@ -39,6 +39,9 @@ class _BrokenQuotingError(UserError):
     pass
 
 
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
 def plain_name(name: str) -> str:
     """A header without the case and spacing that people vary."""
     return re.sub(r"[\s_-]+", "_", normalize("NFC", name).strip().casefold())
@@ -184,3 +187,12 @@ def title_notice(source: object, title: Sequence[Row]) -> str:
     lines = f"line {title[0].line}" if len(title) == 1 else f"lines {title[0].line} to {title[-1].line}"
     words = ", ".join(filter(None, map(str.strip, title[0].cells)))
     return f"{source}, {lines}: left out as a title ({shown(words)})."
+
+
+def guarded(name: str) -> str:
+    """A name that a spreadsheet will show and not run."""
+    return "'" + name if _FORMULA.match(name) else name
+
+
+def unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

@@ -15,7 +15,10 @@ Tables = Mapping[str, "pd.DataFrame | Callable[[], pd.DataFrame]"]
 class Outcome:
     """A finished run. Printing it gives the command's summary. Each of its `tables` is also an attribute."""
 
-    def __init__(self, out: str, report: str, answer: Sequence[str], tables: Tables, page: str) -> None:
+    def __init__(
+        self, out: str, report: str, answer: Sequence[str], tables: Tables, page: str, facts: Mapping[str, object]
+    ) -> None:
+        vars(self).update(facts)
         self._page = page
         self.out, self.report, self.answer, self._tables = out, report, list(answer), dict(tables)
 

@@ -6,9 +6,9 @@ import time
 import traceback
 import uuid
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,9 +21,10 @@ from flowcore.interrupts import uninterrupted
 from flowcore.location import UNFINISHED, Location, PathLike
 from flowcore.locks import LOCK, locked
 from flowcore.outcome import Outcome, Tables
-from flowcore.parquet import write_parquet
+from flowcore.parquet import read_parquet, write_parquet
 from flowcore.ray_session import ray_session
 from flowcore.record import LOG, RECORD, REPORT, SHARDS, RunRecord, new_record, read_record, write_record
+from flowcore.report.files import files_of
 from flowcore.report.page import Page
 from flowcore.result_files import ResultFiles
 from flowcore.settings import Settings
@@ -33,7 +34,14 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _PROBE, _SCRATCH = ".running", "scratch"
+_MOST_BYTES_READ_AT_ONCE = 4 << 20
 _LEFTOVER = re.compile(rf"\.[0-9a-f]{{32}}({re.escape(UNFINISHED)}|{re.escape(_PROBE)})$")
+
+
+def _read_unless_replaced(result: Location, sizes: list[int]) -> "pd.DataFrame":
+    if (list(result.file_sizes().values()) if result.is_folder() else [result.size()]) != sizes:
+        raise UserError(f"{result}: has changed since this run; a large table is read when it is first asked for")
+    return read_parquet(result).to_pandas()
 
 
 class RunFolder:
@@ -116,10 +124,19 @@ class RunFolder:
         table = table if isinstance(table, pa.Table) else pa.Table.from_pandas(table, preserve_index=False)
         write_parquet(self.draft(name), table.schema, [table])
 
-    def conclude(self, page: Page, tables: Tables, remarks: Sequence[str] = ()) -> Outcome:
-        """Write the report. The summary is its answer and the `remarks`."""
+    def table_for_caller(self, name: str) -> "pd.DataFrame | Callable[[], pd.DataFrame]":
+        """A drafted table, for `conclude`. A large one is read only when somebody asks for it."""
+        sizes = [part.size() or 0 for part in self.drafts[name]]
+        if len(sizes) == 1 and sizes[0] <= _MOST_BYTES_READ_AT_ONCE:
+            return read_parquet(self.drafts[name][0]).to_pandas()
+        return partial(_read_unless_replaced, self.folder / name, sizes)
+
+    def conclude(self, page: Page, tables: Tables, remarks: Sequence[str] = (), **facts: Any) -> Outcome:
+        """Write the report and its files. The summary is its answer and the `remarks`; `facts` become attributes."""
+        for name, content in files_of(page):
+            self.draft(name).write_bytes(content)
         self.draft(REPORT).write_bytes((html := page.html()).encode())
-        return Outcome(str(self.folder), str(self.folder / REPORT), [*page.answer, *remarks], tables, html)
+        return Outcome(str(self.folder), str(self.folder / REPORT), [*page.answer, *remarks], tables, html, facts)
 
     def publish(self, is_final: bool = False) -> None:
         """Move the drafts to their places. The end of the run does so."""

@@ -41,6 +41,14 @@ class Rows:
         assert ABSENT not in used
         return Rows(self.folder, [self.groups[group] for group in used], group_of.astype(np.int32), self.row_of[chosen])
 
+    @classmethod
+    def joined(cls, parts: Sequence["Rows"]) -> "Rows":
+        """One sequence after another. Their folders must lie side by side."""
+        groups = [(f"{part.folder.name}/{name}", number) for part in parts for name, number in part.groups]
+        starts = np.cumsum([0, *(len(part.groups) for part in parts)])
+        group_of = np.concatenate([part.group_of + start for part, start in zip(parts, starts, strict=False)])
+        return cls(parts[0].folder.parent, groups, group_of, np.concatenate([part.row_of for part in parts]))
+
     def files(self) -> list[Location]:
         """Each row's file."""
         return [self.folder / self.groups[group][0] for group in self.group_of]

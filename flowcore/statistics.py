@@ -22,6 +22,13 @@ def pearson(first: np.ndarray, second: np.ndarray) -> float:
     return float(np.corrcoef(first, second)[0, 1]) if varies else np.nan
 
 
+def design_effect(values: np.ndarray, groups: np.ndarray) -> float:
+    """How many rows are worth one independent row: 1, or up to a group's size if its rows agree. Values must vary."""
+    centred = values - values.mean(axis=0)
+    between = sum((np.bincount(groups, column) ** 2).sum() for column in centred.T)
+    return max(between / (centred**2).sum(), 1.0)
+
+
 def standard_error(values: np.ndarray, overlap: float = 0) -> float:
     """Of the mean. `overlap` is 0 for independent values, and the ratio of test to training size for folds."""
     return float(np.sqrt((1 / len(values) + overlap) * np.var(values, ddof=1)))

@@ -9,7 +9,7 @@ from tdaflow.settings import DemoSettings, FeatureSettings, PredictSettings, Stu
 COMMANDS = [
     Command(
         "run",
-        "score classifiers with and without topology, and write a report",
+        "judge whether topology adds to the words and the controls, and write a report",
         StudySettings,
         "tdaflow:run",
         "corpus",

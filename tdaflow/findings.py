@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from tdaflow.corpus.labels import Label
-from tdaflow.topology.bars import Window
+from tdaflow.evaluation.predictor.explanation import Evidence
+from tdaflow.evaluation.verdict.decision import Verdict
+from tdaflow.topology.bars import Bars
 
 
 class Skipped(NamedTuple):
@@ -27,6 +29,8 @@ class Accounting(NamedTuple):
     points: int
     cut_sentences: dict[str, int] | None
     """By encoder; None if the vectors were given."""
+    unknown_shares: dict[str, float]
+    """By encoder, the share of a document's tokens that it does not know, on average."""
     notices: Sequence[str]
     text_columns: Sequence[str]
     """If each row had several texts, their columns."""
@@ -36,7 +40,6 @@ class Example(NamedTuple):
     title: str
     sentences: int
     diagrams: list[np.ndarray]
-    image: np.ndarray
 
 
 class QuotedLoop(NamedTuple):
@@ -55,7 +58,9 @@ class LoopFindings(NamedTuple):
 
     total: int
     traced: int
-    window: Window
+    empty_share: float
+    """Of the documents, those with no finite bar in any degree that gives features."""
+    sigma: float
     length_correlation: float
     some_lengths: np.ndarray
     """With `some_counts`, the numbers of sentences and of loops of all documents, or of a sample if there are many."""
@@ -70,10 +75,33 @@ class Findings(NamedTuple):
     """By encoder."""
 
 
+class ClassSkips(NamedTuple):
+    label: str
+    classes: list[str]
+    used: np.ndarray
+    skipped: np.ndarray
+
+
+class FeatureSample(NamedTuple):
+    """Of all used documents, or of a random sample if there are many."""
+
+    encoder: str
+    rows: np.ndarray
+    measures: dict[str, np.ndarray]
+    loops: Bars
+
+
 class StudyFindings(NamedTuple):
     labels: list[Label]
+    controls: list[str]
+    verdict: Verdict
     scores: pd.DataFrame
+    evidence: list[Evidence]
+    """Of the stored predictor."""
+    skips: list[ClassSkips]
+    sample: FeatureSample
     has_texts: bool
+    is_ted: bool
     doc2vec_sample: int | None
     """How many texts doc2vec was fitted on, if not on all."""
 

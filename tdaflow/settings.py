@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, create_model, field_serializer
 
+from flowcore.errors import shown
 from flowcore.settings import Encoding, Quoting, Settings, Several, Where, in_words, one_of
-from tdaflow.evaluation.blocks import BASELINES, FEATURE_SETS
+from tdaflow.evaluation.blocks import BASELINES, FEATURE_SETS, PREDICTOR_BLOCKS
 from tdaflow.evaluation.classifiers import CLASSIFIERS, RIDGE
 from tdaflow.topology.vectorisers import VECTORISERS, Representation
 
@@ -29,6 +30,13 @@ def _grid_settings(name: str) -> tuple[Any, Settings]:
 
 _GRIDS: dict[str, Any] = {name: _grid_settings(name) for name in CLASSIFIERS}
 Grids = create_model("Grids", __base__=Settings, **_GRIDS)
+
+
+def _column_and_value(text: str) -> str:
+    column, equals, _ = text.partition("=")
+    if not (column and equals):
+        raise ValueError(f"--test-on is {shown(text)}; give a column and its value, such as split=test")
+    return text
 
 
 class CorpusSettings(Settings):
@@ -99,6 +107,10 @@ class FeatureSettings(CorpusSettings):
     def top_degree(self) -> int:
         return max(self.maxdim, *self.degree)
 
+    @property
+    def fewest_sentences(self) -> int:
+        return max(self.min_sentences, self.sample or 0)
+
     def representations(self, encoders: Iterable[str]) -> list[Representation]:
         axes = itertools.product(encoders, self.metric, self.vectoriser, self.resolution, self.sigma)
         found = (Representation.of(*names, resolution=side, sigma=sigma) for *names, side, sigma in axes)
@@ -109,7 +121,14 @@ class StudySettings(FeatureSettings):
     label: Several[str] = Field(
         [],
         title="COLUMN",
-        description="COLUMN, COLUMN:median or COLUMN:classes to predict; repeatable (default: label, or TED ratings)",
+        description="what to predict: COLUMN, or COLUMN:median, COLUMN:classes or COLUMN:number; repeatable "
+        "(default: label, or TED ratings)",
+    )
+    control: Several[str] = Field(
+        [], title="COLUMN", description="a column of numbers, dates or names that topology must also add to; repeatable"
+    )
+    test_on: Annotated[str, AfterValidator(_column_and_value)] | None = Field(
+        None, title="COLUMN=VALUE", description="test on these documents and train on the rest, in place of folds"
     )
     classifier: Several[Annotated[str, one_of(_CLASSIFIERS, "classifier")]] = Field(
         _CLASSIFIERS,
@@ -123,8 +142,15 @@ class StudySettings(FeatureSettings):
         description=f"what topology must add to: {in_words(BASELINES)}; repeatable "
         "(default: doc2vec, or embedding for vectors without texts)",
     )
-    no_controls: bool = Field(False, description="score only the paper's two feature sets")
+    no_controls: bool = Field(
+        False, description="score the classifiers only on the baseline, with and without topology"
+    )
     no_predictor: bool = Field(False, description="store no predictor for `tdaflow predict`")
+    predictor_block: Several[Annotated[str, one_of(PREDICTOR_BLOCKS, "block")]] = Field(
+        [],
+        title="BLOCK",
+        description=f"what the predictor uses: {in_words(PREDICTOR_BLOCKS)}; repeatable (default: all)",
+    )
     group: str | None = Field(None, title="COLUMN", description="documents that agree in this column share a fold")
     folds: int = Field(10, ge=2, description="folds of the reported cross-validation")
     ratings_per: Literal["views", "votes"] = Field(
@@ -135,15 +161,19 @@ class StudySettings(FeatureSettings):
     grid: Grids = Grids()  # type: ignore[valid-type]
 
     @property
+    def has_predictor(self) -> bool:
+        """To be stored, or only to be scored."""
+        return RIDGE in self.classifier or not self.no_predictor
+
+    @property
     def feature_sets(self) -> list[str]:
         return ["baseline", "topology"] if self.no_controls else list(FEATURE_SETS)
 
 
 class PredictSettings(CorpusSettings):
-    run_dir: Where = Field(
-        description="a folder that `tdaflow run` wrote; its columns and limits are the defaults here"
-    )
+    run_dir: Where = Field(description="a folder that `tdaflow run` wrote; its columns are the defaults here")
     encoder: Where | None = Field(None, title="NAME", description="where the run's encoder is now, if it has moved")
+    min_sentences: PositiveInt = Field(1, description="skip shorter documents")
 
 
 class DemoSettings(Settings):

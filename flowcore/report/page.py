@@ -15,12 +15,20 @@ class Table:
     rows: Sequence[Sequence[object]]
     caption: str = ""
     text_columns: int = 1
+    name: str = ""
+    """With one, it is also written as files."""
 
 
 @dataclass(frozen=True)
 class Picture:
-    data_uri: str
+    svg: bytes
     caption: str
+    name: str = ""
+    """With one, it is also written as a file."""
+
+    @property
+    def data_uri(self) -> str:
+        return "data:image/svg+xml;base64," + base64.b64encode(self.svg).decode()
 
 
 @dataclass(frozen=True)

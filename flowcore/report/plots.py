@@ -1,6 +1,5 @@
 """Plots for the page, in one style and without pyplot's global state."""
 
-import base64
 import io
 import warnings
 from collections.abc import Callable
@@ -26,7 +25,9 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-def picture(draw: Callable[[Figure], object], caption: str, height: float, width: float = 9.5) -> Picture:
+def picture(
+    draw: Callable[[Figure], object], caption: str, height: float, width: float = 9.5, name: str = ""
+) -> Picture:
     """What `draw` puts on a figure of this size in inches."""
     import matplotlib.figure
 
@@ -36,7 +37,7 @@ def picture(draw: Callable[[Figure], object], caption: str, height: float, width
         figure = matplotlib.figure.Figure(figsize=(width, height), layout="constrained")
         draw(figure)
         figure.savefig(buffer, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
-    return Picture("data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode(), caption)
+    return Picture(buffer.getvalue(), caption, name)
 
 
 def short(text: str, width: int = 32) -> str:

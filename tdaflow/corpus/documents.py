@@ -16,6 +16,7 @@ from flowcore.row_blocks import row_blocks
 from flowcore.shards import KEY, Rows
 from tdaflow.corpus.splitting import field_column
 
+REPEATED = "repeats an earlier row"
 _USED = 0
 _CELLS_AT_ONCE = 1 << 22
 
@@ -113,7 +114,7 @@ class Documents:
                 f"{source}: two different rows have the id {shown(self.ids[repeats[differs][0]], 100)}; "
                 "make the ids unique, or name another --id-column"
             )
-        return self.skipping(dict.fromkeys(repeats.tolist(), "repeats an earlier row"))
+        return self.skipping(dict.fromkeys(repeats.tolist(), REPEATED))
 
     def keys(self, column: str = "key") -> np.ndarray:
         keys = np.empty(len(self), KEY)

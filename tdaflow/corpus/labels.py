@@ -1,91 +1,70 @@
-"""Columns as labels: two classes, several, or numbers split at the median."""
+"""Columns as labels: two classes, several, numbers split at the median, or numbers as they are."""
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from unicodedata import normalize
 
 import numpy as np
 
 from flowcore.delimited import plain_name
 from flowcore.errors import UserError, shown
+from tdaflow.corpus.cells import FEW_CODES, as_numbers, is_blank, spelling_of
 from tdaflow.corpus.records import Corpus, own_spellings
 
 MISSING = -1
-_BLANKS = {"", "na", "n/a", "#n/a", "nan", "null"}
-_PLACEHOLDERS = {"-", "--", "–", "?", "."}
-_RULES = ("median", "classes")
-_MOST_CLASSES, _FEW_CODES, _FEWEST_CODES_USED = 100, 10, 0.9
-_SPACES = r"[ \u00a0\u202f']"
+NO_CLASS = (None,)
+"""What result files have for the classes of a number."""
+_RULES = ("median", "classes", "number")
+_MOST_CLASSES, _FEWEST_CODES_USED = 100, 0.9
 
 
 @dataclass(frozen=True)
 class Label:
     name: str
     classes: list[str]
+    """Empty for a number, whose known documents all have the code 0."""
     codes: np.ndarray
     """Each document's class, or `MISSING`."""
     numbers: np.ndarray | None = None
-    """What was split at the median, if anything was."""
+    """Those of a number, or what was split at the median."""
     could_be_either: bool = False
     """Whether its numbers could be codes or amounts, and the user has not said which."""
 
+    @property
+    def is_number(self) -> bool:
+        return not self.classes
+
+    def strata(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """What folds are balanced by: classes, or a number's ranks."""
+        return np.unique(self.targets()[rows, 0], return_inverse=True)[1] if self.is_number else self.codes[rows]
+
+    def in_classes(self) -> "Label":
+        """A number as its two halves."""
+        if not self.is_number:
+            return self
+        codes, is_known = self.codes.copy(), self.codes != MISSING
+        classes, codes[is_known] = _split_at_median(self.targets()[is_known, 0])
+        return replace(self, classes=classes, codes=codes)
+
+    def class_sizes(self) -> np.ndarray:
+        return np.bincount(self.codes[self.codes != MISSING], minlength=len(self.classes))
+
     def targets(self) -> np.ndarray:
-        """One yes-or-no column for two classes, and one against the rest for each of several."""
+        """A number's column; one yes-or-no column for two classes; or one against the rest for each of several."""
+        if self.is_number:
+            assert self.numbers is not None
+            return self.numbers[:, None]
         classes = np.arange(len(self.classes))
         return self.codes[:, None] == (classes[1:] if len(classes) == 2 else classes)
 
 
 def by_known_documents(labels: Sequence[Label]) -> list[list[Label]]:
-    """Labels that are missing for the same documents can be fitted together."""
+    """Labels that are missing for the same documents can be fitted together, numbers apart from classes."""
     batches = defaultdict(list)
     for label in labels:
-        batches[(label.codes != MISSING).tobytes()].append(label)
+        batches[(label.codes != MISSING).tobytes(), label.is_number].append(label)
     return list(batches.values())
-
-
-def _number(text: str, decimal: str, thousands: str) -> float | int | None:
-    text = re.sub(_SPACES, "", text.replace("−", "-")).strip("%$€£")
-    point, group = re.escape(decimal), re.escape(thousands)
-    whole = rf"(?:[1-9]\d{{0,2}}(?:{group}\d{{3}})+|\d+)"
-    if not re.fullmatch(rf"[+-]?(?:{whole}(?:{point}\d*)?|{point}\d+)(?:e[+-]?\d+)?", text):
-        return None
-    number = float(text := text.replace(thousands, "").replace(decimal, "."))
-    if not math.isfinite(number):
-        return None
-    return int(text) if abs(number) >= 2**53 and text.isdecimal() else number  # long codes differ past a float's digits
-
-
-def _as_numbers(values: list[str], where: str, rule: str | None) -> np.ndarray | None:
-    """The values as numbers with a decimal point or a decimal comma; None if they are names."""
-    readings = [{value: _number(value, *marks) for value in set(values)} for marks in ((".", ","), (",", "."))]
-    with_point, with_comma = ([reading[value] for value in values] for reading in readings)
-    whole = [
-        np.array(reading, object if int in map(type, reading) else float)
-        for reading in (with_point, with_comma)
-        if None not in reading
-    ]
-    if not whole:
-        best = min(with_point, with_comma, key=lambda reading: reading.count(None))
-        numbers = {number for number in best if number is not None}
-        are_placeholders = all(value in _PLACEHOLDERS for value, one in zip(values, best, strict=True) if one is None)
-        is_amount = (len(numbers) > _FEW_CODES and best.count(None) < len(best) / 2) or (
-            are_placeholders and len(numbers) > 2
-        )
-        if rule == "median" or (rule is None and is_amount):
-            raise UserError(f"{where}: {shown(values[best.index(None)])} is not a number; mend it or leave it blank")
-        return None
-    # `1.234` is read as programs write it. `1,234`, and `1.230` beside `45`, are refused if their two
-    # readings order the values differently.
-    with_commas = [value for value in values if "," in value]
-    orders = {np.argsort(reading, kind="stable").tobytes() for reading in whole}
-    padded = [value for value in values if "." in value and value.endswith("0")] * any(map(str.isdecimal, values))
-    if (doubtful := with_commas or padded) and len(orders) > 1 and rule != "classes":
-        mark = "comma" if with_commas else "point"
-        raise UserError(f"{where}: {shown(doubtful[0])} could have a decimal or a thousands {mark}; write it without")
-    return whole[0]
 
 
 def _shortest_threshold(numbers: np.ndarray, median: float) -> str:
@@ -110,7 +89,7 @@ def _are_like_codes(distinct: np.ndarray, documents: int) -> bool:
     if len(distinct) <= 2 or not _are_whole(distinct):
         return len(distinct) <= 2
     counts_up = distinct[0] in (0, 1) and len(distinct) >= _FEWEST_CODES_USED * (distinct[-1] - distinct[0] + 1)
-    return len(distinct) <= _FEW_CODES or (counts_up and len(distinct) <= _most_classes(documents))
+    return len(distinct) <= FEW_CODES or (counts_up and len(distinct) <= _most_classes(documents))
 
 
 def _are_whole(numbers: np.ndarray) -> bool:
@@ -132,7 +111,7 @@ def _classes_by_spelling(name: str, spellings: list[str], ranks: np.ndarray) -> 
 def _label(name: str, spellings: list[str], rule: str | None, where: str) -> Label:
     """Of the documents that have a value."""
     values = [spelling.casefold() for spelling in spellings]
-    numbers = _as_numbers(values, where, rule)
+    numbers = as_numbers(values, where, rule)
     distinct, firsts, codes = np.unique(
         np.array(values, object) if numbers is None else numbers, return_index=True, return_inverse=True
     )
@@ -141,23 +120,17 @@ def _label(name: str, spellings: list[str], rule: str | None, where: str) -> Lab
         return Label(name, classes, codes)
     if rule == "classes":
         return _classes_by_spelling(name, spellings, codes)
-    could_be_either = rule is None and len(distinct) > 2 and (_are_whole(distinct) or len(distinct) <= _FEW_CODES)
+    could_be_either = rule is None and len(distinct) > 2 and (_are_whole(distinct) or len(distinct) <= FEW_CODES)
     if rule is None and _are_like_codes(distinct, len(values)):
         return Label(name, classes, codes, None, could_be_either)
     amounts = numbers.astype(float)
+    if rule == "number":
+        return Label(name, [], np.zeros(len(amounts), int), amounts)
     return Label(name, *_split_at_median(amounts), amounts, could_be_either)
 
 
-def _spelling(cell: str) -> str:
-    return " ".join(normalize("NFC", cell).split())
-
-
-def is_blank(cell: str) -> bool:
-    return _spelling(cell).casefold() in _BLANKS
-
-
 def label_columns(corpus: Corpus, requested: Sequence[str]) -> dict[str, str | None]:
-    """The columns to predict, each with the rule that a `:median` or `:classes` after its name chose."""
+    """The columns to predict, each with the rule that a `:median`, `:classes` or `:number` after its name chose."""
     rules: dict[str, str | None] = {}
     plain_names = set(map(plain_name, corpus.columns))
     for request in requested or corpus.default_labels or ["label"]:
@@ -177,9 +150,9 @@ def read_label(cells: Sequence[str], column: str, rule: str | None, source: str)
     rows = [row for row, cell in enumerate(cells) if not is_blank(cell)]
     if not rows:
         raise UserError(f"{where}: no usable document has a value; fill it in, or name another --label")
-    spellings = [_spelling(cells[row]) for row in rows]
+    spellings = [spelling_of(cells[row]) for row in rows]
     label = _label(column, spellings, rule, where)
-    if len(np.unique(label.codes)) < 2:
+    if len(np.unique(label.strata())) < 2:
         raise UserError(f"{where}: every usable document has the value {shown(spellings[0])}; a label needs two")
     if len(label.classes) > _most_classes(len(rows)):
         raise UserError(f"{where}: {len(label.classes)} classes for {len(rows)} documents are too many; merge some")

@@ -73,6 +73,7 @@ class Corpus:
     default_labels: list[str] = field(default_factory=list)
     title_column: str | None = None
     has_vectors: bool = False
+    is_ted: bool = False
     unread_files: Sequence[str] = ()
     """The other files of its folder."""
     notices: Sequence[str] = ()

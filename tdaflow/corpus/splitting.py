@@ -15,6 +15,8 @@ from flowcore.row_blocks import batched_by_size
 from tdaflow.corpus.markup import without_markup
 from tdaflow.corpus.records import GivenCloud, Record, Wanted
 from tdaflow.corpus.sentences import split_plain_text
+from tdaflow.corpus.spacing import collapsed, unglued
+from tdaflow.corpus.words import count_words
 
 _RUN_ON_WORDS = 60
 _BYTES_PER_TABLE, _BYTES_PER_ROW = 1 << 21, 200
@@ -27,6 +29,7 @@ _COLUMNS = {
     "key": pa.binary(32),  # names the sentences or the given vectors, so that equal documents share their work
     "text_key": pa.binary(32),  # also names the text with its stage tags
     "points": pa.int32(),
+    "words": pa.int64(),
     "characters": pa.int64(),
     "dimensions": pa.int32(),
     "text": pa.string(),
@@ -73,11 +76,15 @@ class Splitter:
     title_column: str | None = None
     limit: int | None = None
     """Records past so many are only counted."""
+    evenly_spaced: bool = False
+    """Whether texts lose their layout before anything else is read from them."""
 
     def _row(self, record: Record) -> dict[str, Any]:
         cloud = record.cloud
-        text = record.text if cloud else without_markup(record.text)
+        text = collapsed(record.text) if self.evenly_spaced else record.text
+        text = text if cloud else without_markup(text)
         sentences = cloud.sentences if cloud else split_plain_text(text)
+        text = collapsed(unglued(text)) if self.evenly_spaced else text
         key = _cloud_key(cloud) if cloud else digest(sentences)
         return {
             "id": record.id or None,
@@ -88,6 +95,7 @@ class Splitter:
             "key": key.encode(),
             "text_key": digest(text, key).encode(),
             "points": len(sentences),
+            "words": count_words(" ".join(sentences)),
             "characters": len(text),
             "dimensions": cloud.vectors.shape[1] if cloud else 0,
             "text": text,

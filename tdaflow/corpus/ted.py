@@ -98,4 +98,5 @@ def open_ted(folder: Location, files: Mapping[str, int], options: FileOptions, r
         [folder / main, folder / transcripts],
         [f"{rating}:median" for rating in RATINGS],
         "title",
+        is_ted=True,
     )

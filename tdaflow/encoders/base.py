@@ -32,6 +32,10 @@ class Encoder(ABC):
         """An `(n, d)` array with a row for each sentence."""
         return self.encode_and_flag(sentences)[0]
 
+    def unknown_tokens(self, sentences: list[str]) -> list[bool]:
+        """For each of their tokens, whether the vocabulary lacks it. Empty if the model does not tell."""
+        return []
+
 
 class EncoderSource(Hashable, Protocol):
     """A model that has been found but not loaded: small, hashable and fit to send to workers."""

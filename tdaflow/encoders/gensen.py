@@ -41,5 +41,8 @@ class GenSen(RecurrentEncoder):
         tokens = ["<s>", *words(sentence.lower()), "</s>"]
         return [self._embedding[self._rows.get(token, self._rows["<unk>"])] for token in tokens]
 
+    def unknown_tokens(self, sentences: list[str]) -> list[bool]:
+        return [token not in self._rows for sentence in sentences for token in words(sentence.lower())]
+
     def _pooled(self, outputs: Tensor, final: Any) -> Tensor:
         return torch.cat([final[-1], final[-2]], 1)

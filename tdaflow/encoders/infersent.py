@@ -55,5 +55,8 @@ class InferSent(RecurrentEncoder):
         known = [vector for token in tokens if (vector := self._vectors[token]) is not None]
         return known or [np.zeros(self._network.input_size, np.float32)]
 
+    def unknown_tokens(self, sentences: list[str]) -> list[bool]:
+        return [self._vectors[token] is None for sentence in sentences for token in words(sentence)]
+
     def _pooled(self, outputs: Tensor, final: Any) -> Tensor:
         return outputs.amax(1)

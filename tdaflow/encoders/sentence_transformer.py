@@ -7,6 +7,7 @@ import numpy as np
 import transformers
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.base.modules import Router
+from tokenizers import Tokenizer
 
 from flowcore.devices import CPU, best_device
 from flowcore.errors import UserError, first_line, is_out_of_memory
@@ -86,6 +87,18 @@ class SentenceTransformerEncoder(Encoder):
             verbose=False,
         )
         return np.array([len(ids) for ids in tokens["input_ids"]])
+
+    def unknown_tokens(self, sentences: list[str]) -> list[bool]:
+        tokenizer = getattr(self._input, "tokenizer", None)
+        if isinstance(tokenizer, transformers.PreTrainedTokenizerBase):
+            encoded = tokenizer(sentences, add_special_tokens=False, verbose=False)["input_ids"]
+            unknown = tokenizer.unk_token_id
+        elif isinstance(tokenizer, Tokenizer):  # of a model of static word vectors
+            encoded = [tokenizer.encode(sentence, add_special_tokens=False).ids for sentence in sentences]
+            unknown = tokenizer.token_to_id(getattr(tokenizer.model, "unk_token", None) or "<unk>")
+        else:
+            return []
+        return [token == unknown for tokens in encoded for token in tokens]
 
     def _embed(self, sentences: list[str]) -> np.ndarray:
         vectors = self._model.encode(sentences, prompt=self.prefix, batch_size=len(sentences), show_progress_bar=False)

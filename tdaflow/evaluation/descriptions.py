@@ -11,6 +11,7 @@ from tdaflow.topology.vectorisers import Representation
 DIAGRAMS = "diagrams"
 Source = tuple[str, ...]
 """`(block,)` for a block of the texts, `(block, encoder)` for one of the clouds, or `(DIAGRAMS, encoder, metric)`."""
+WORD_COUNTS: Source = ("word counts",)
 
 
 def source_of(block: str, representation: Representation) -> Source | None:
@@ -40,3 +41,7 @@ class Fold(NamedTuple):
     representation: Representation
     train: np.ndarray
     seed: int
+
+    @property
+    def is_test(self) -> np.ndarray:
+        return ~np.isin(np.arange(len(self.descriptions.sentence_counts)), self.train)

@@ -11,14 +11,14 @@ from tdaflow.evaluation.scaling import joined, scaled
 _BASELINE_VARIANCE, _ADDED_VARIANCE = 200, 50
 
 
-def _columns(name: str, fold: Fold) -> np.ndarray:
+def block_columns(name: str, fold: Fold) -> np.ndarray:
     values, module = fold.descriptions.values(name, fold.representation), BLOCKS[name].module
     return module.columns(values, fold) if hasattr(module, "columns") else values
 
 
 def feature_table(baseline: Sequence[str], features: str, fold: Fold) -> np.ndarray:
     """A row for every document."""
-    words = joined([_columns(name, fold) for name in baseline], fold.train, _BASELINE_VARIANCE)
+    words = joined([block_columns(name, fold) for name in baseline], fold.train, _BASELINE_VARIANCE)
     return np.hstack(
-        [words, *(scaled(_columns(name, fold), fold.train, _ADDED_VARIANCE) for name in FEATURE_SETS[features])]
+        [words, *(scaled(block_columns(name, fold), fold.train, _ADDED_VARIANCE) for name in FEATURE_SETS[features])]
     )

@@ -1,4 +1,4 @@
-"""Score one fold: choose each label's settings inside the training documents, refit, and test once."""
+"""Test one fold: choose each label's settings inside the training documents, refit, and predict once."""
 
 import itertools
 import pkgutil
@@ -9,33 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from flowcore.statistics import roc_auc
-from tdaflow.corpus.labels import MISSING, Label, by_known_documents
-from tdaflow.evaluation.descriptions import Descriptions
+from tdaflow.corpus.labels import Label
 from tdaflow.evaluation.folds import assign_folds
-from tdaflow.evaluation.predictor.model import Predictor
+from tdaflow.evaluation.predictions import JoinedTargets, Prediction, predicted_codes, splits, squared_errors
 
 Grid = dict[str, list[Any]]
-_CERTAIN = 1e6
+CERTAIN = 1e6
+"""A decision value that leaves no doubt."""
 
 
-@dataclass(frozen=True)
-class Score:
-    label: str
-    accuracy: float
-    auc: float
-    documents: int
-    settings: dict[str, Any]
-
-
-def _predictions(decisions: np.ndarray) -> np.ndarray:
-    return decisions[..., 0] > 0 if decisions.shape[-1] == 1 else decisions.argmax(axis=-1)
-
-
-def _auc(targets: np.ndarray, decisions: np.ndarray) -> float:
-    """The mean area under the ROC curve of the targets that have both answers; NaN if none has."""
-    areas = np.array(list(map(roc_auc, targets.T, decisions.T)))
-    return float(np.nanmean(areas)) if np.isfinite(areas).any() else np.nan
+def _errors(label: Label, rows: np.ndarray, decisions: np.ndarray) -> np.ndarray:
+    """For each setting, the wrong answers, or a number's squared error."""
+    if label.is_number:
+        return squared_errors(label.targets()[rows], decisions).sum(axis=1)
+    return (predicted_codes(decisions, 0) != label.codes[rows]).sum(axis=1)
 
 
 @dataclass(frozen=True)
@@ -44,6 +31,7 @@ class Search:
 
     function: str
     """From `Classifier.function_for`."""
+    function_for_numbers: str | None
     grid: Grid
     inner_folds: int
     seed: int
@@ -51,67 +39,43 @@ class Search:
     def _decisions(
         self, table: np.ndarray, labels: Sequence[Label], train: np.ndarray, test: np.ndarray, grid: Grid
     ) -> list[np.ndarray]:
-        """For each label, decision values of shape (settings, test rows, targets)."""
-        targets = [label.targets()[train] for label in labels]
-        joined = np.hstack(targets)
-        settings = int(np.prod([len(axis) for axis in grid.values()]))
+        """For each label, decision values or numbers of shape (settings, test rows, targets)."""
+        targets = JoinedTargets(labels, train)
+        joined, settings = targets.matrix, int(np.prod([len(axis) for axis in grid.values()]))
         # A target with one answer in training can only be given that answer.
-        decisions = np.tile(np.where(joined.any(axis=0), _CERTAIN, -_CERTAIN), (settings, len(test), 1))
-        if (varied := joined.any(axis=0) & ~joined.all(axis=0)).any():
-            fitted = pkgutil.resolve_name(self.function)(
-                table[train], joined[:, varied], table[test], self.seed, **grid
-            )
+        only_answers = np.zeros(joined.shape[1]) if targets.is_number else np.where(joined[0], CERTAIN, -CERTAIN)
+        decisions = np.tile(only_answers, (settings, len(test), 1))
+        if (varied := (joined != joined[0]).any(axis=0)).any():
+            function = pkgutil.resolve_name(str(self.function_for_numbers) if targets.is_number else self.function)
+            fitted = function(table[train], joined[:, varied], table[test], self.seed, **grid)
             decisions[..., varied] = fitted.reshape(settings, len(test), -1)
-        return np.split(decisions, np.cumsum([target.shape[1] for target in targets])[:-1], axis=-1)
+        return targets.by_label(decisions)
 
     def _choose(
         self, table: np.ndarray, labels: Sequence[Label], train: np.ndarray, groups: np.ndarray
     ) -> list[tuple[Any, ...]]:
         """Each label's best settings by cross-validation within `train`; the first, in a tie."""
         candidates = list(itertools.product(*self.grid.values()))
-        correct = np.zeros((len(labels), len(candidates)))
-        codes = np.column_stack([label.codes[train] for label in labels])
-        folds = assign_folds(codes, groups[train], self.inner_folds, self.seed)
-        for fold in np.unique(folds) if len(candidates) > 1 else ():
-            held_out = folds == fold
-            for k, decisions in enumerate(self._decisions(table, labels, train[~held_out], train[held_out], self.grid)):
-                correct[k] += (_predictions(decisions) == codes[held_out, k]).sum(axis=1)
-        return [candidates[best] for best in correct.argmax(axis=1)]
+        errors = np.zeros((len(labels), len(candidates)))
+        strata = np.column_stack([label.strata(train) for label in labels])
+        folds = assign_folds(strata, groups[train], self.inner_folds, self.seed)
+        for fold in np.unique(folds) if len(candidates) > 1 and folds.any() else ():
+            inner_train, inner_test = train[folds != fold], train[folds == fold]
+            for k, decisions in enumerate(self._decisions(table, labels, inner_train, inner_test, self.grid)):
+                errors[k] += _errors(labels[k], inner_test, decisions)
+        return [candidates[best] for best in errors.argmin(axis=1)]
 
-    def _score_batch(
-        self, table: np.ndarray, labels: Sequence[Label], train: np.ndarray, test: np.ndarray, groups: np.ndarray
-    ) -> Iterator[Score]:
-        by_choice = defaultdict(list)
-        for label, choice in zip(labels, self._choose(table, labels, train, groups), strict=True):
-            by_choice[choice].append(label)
-        for choice, alike in by_choice.items():
-            settings = dict(zip(self.grid, choice, strict=True))
-            refitted = self._decisions(table, alike, train, test, {name: [value] for name, value in settings.items()})
-            for label, (decisions,) in zip(alike, refitted, strict=True):
-                accuracy = float(np.mean(_predictions(decisions) == label.codes[test]))
-                yield Score(label.name, accuracy, _auc(label.targets()[test], decisions), len(test), settings)
-
-    def score(self, table: np.ndarray, labels: Sequence[Label], is_test: np.ndarray, groups: np.ndarray) -> list[Score]:
-        """A score for each label that has documents on both sides of the split."""
-        scores: list[Score] = []
-        for batch in by_known_documents(labels):
-            known = batch[0].codes != MISSING
-            train, test = np.flatnonzero(known & ~is_test), np.flatnonzero(known & is_test)
-            if len(train) and len(test):
-                scores += self._score_batch(table, batch, train, test, groups)
-        return scores
-
-
-def predictor_scores(
-    predictor: Predictor, descriptions: Descriptions, labels: Sequence[Label], test: np.ndarray
-) -> list[Score]:
-    """Each score's settings are the blocks' weights."""
-    probabilities, scores = predictor.probabilities(descriptions, test) if len(test) else {}, []
-    for label in labels:
-        if label.name in probabilities and (has := label.codes[test] != MISSING).any():
-            given, targets = probabilities[label.name][has], label.targets()[test[has]]
-            accuracy = float(np.mean(given.argmax(axis=1) == label.codes[test[has]]))
-            weights = zip(predictor.similarities, predictor.heads[label.name].shares.tolist(), strict=True)
-            auc = _auc(targets, given[:, -targets.shape[1] :])
-            scores.append(Score(label.name, accuracy, auc, len(given), {name: round(one, 3) for name, one in weights}))
-    return scores
+    def predict(
+        self, table: np.ndarray, labels: Sequence[Label], is_test: np.ndarray, groups: np.ndarray
+    ) -> Iterator[Prediction]:
+        """For each label that has documents on both sides of the split."""
+        suited = [label for label in labels if self.function_for_numbers or not label.is_number]
+        for batch, train, test in splits(suited, is_test):
+            by_choice = defaultdict(list)
+            for label, choice in zip(batch, self._choose(table, batch, train, groups), strict=True):
+                by_choice[choice].append(label)
+            for choice, alike in by_choice.items():
+                settings = dict(zip(self.grid, choice, strict=True))
+                refitted = self._decisions(table, alike, train, test, {name: [one] for name, one in settings.items()})
+                for label, (decisions,) in zip(alike, refitted, strict=True):
+                    yield Prediction(label, test, decisions, 0, settings)

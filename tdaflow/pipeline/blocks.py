@@ -14,7 +14,7 @@ from flowcore.items import StoredItems
 from flowcore.run_folder import RunFolder
 from flowcore.stage import Stage
 from tdaflow.evaluation.blocks import BLOCKS, Block
-from tdaflow.evaluation.descriptions import DIAGRAMS, Descriptions, Source
+from tdaflow.evaluation.descriptions import DIAGRAMS, WORD_COUNTS, Descriptions, Source
 from tdaflow.pipeline.clouds import CLOUD_COLUMNS, clouds_in
 from tdaflow.pipeline.described import CLOUDS, DescribedCorpus
 from tdaflow.topology.diagram_rows import degree_column, finite_bars
@@ -79,6 +79,8 @@ def descriptions_of(corpus: DescribedCorpus, degrees: Sequence[int]) -> Descript
 
     @cache
     def read(source: Source) -> Any:
+        if source == WORD_COUNTS:
+            return corpus.used.numbers("words")
         rows = corpus.outputs[source].rows
         if source[0] == DIAGRAMS:
             return list(map(finite_bars, rows.read(list(map(degree_column, degrees))).columns))

@@ -12,7 +12,6 @@ from flowcore.gpus import worker_device
 from flowcore.items import StoredItems
 from flowcore.progress import tell
 from flowcore.run_folder import RunFolder
-from flowcore.shards import ABSENT
 from flowcore.stage import Resources, Stage
 from tdaflow.corpus.records import Corpus
 from tdaflow.encoders import find_encoder
@@ -26,6 +25,7 @@ Encoders = dict[str, EncoderSource | None]
 """By name. A corpus's own vectors go by `GIVEN`, and have no source."""
 CLOUD_COLUMNS = ["cloud", "points"]
 _SENTENCES_PER_JOB = 400, 4000
+_SENTENCES_FOR_UNKNOWN = 8
 
 
 def find_encoders(corpus: Corpus, settings: FeatureSettings, default_prefix: Prefix = Prefix.ADVISED) -> Encoders:
@@ -57,18 +57,24 @@ def _encoder(source: EncoderSource) -> Encoder:
     return _loaded(source, worker_device())
 
 
+def _unknown_share(encoder: Encoder, sentences: list[str]) -> float:
+    """Of the tokens in a few of a document's sentences, evenly spaced."""
+    are_unknown = encoder.unknown_tokens(sentences[:: len(sentences) // _SENTENCES_FOR_UNKNOWN + 1])
+    return sum(are_unknown) / max(len(are_unknown), 1)
+
+
 def _embed(source: EncoderSource, documents: pa.Table) -> pa.Table:
     vectors, is_cut = _encoder(source).encode_and_flag(pc.list_flatten(documents["sentences"]).to_pylist())
     points = pc.list_value_length(documents["sentences"]).to_numpy()
     starts = np.append(0, points.cumsum())
     clouds = pa.ListArray.from_arrays(starts * vectors.shape[1], vectors.ravel())
     cut, prefix = np.add.reduceat(is_cut.astype(int), starts[:-1]), pa.repeat(_encoder(source).prefix, len(points))
-    return pa.table({"cloud": clouds, "points": points, "cut": cut, "prefix": prefix})
+    unknown = [_unknown_share(_encoder(source), sentences) for sentences in documents["sentences"].to_pylist()]
+    return pa.table({"cloud": clouds, "points": points, "cut": cut, "unknown_share": unknown, "prefix": prefix})
 
 
 def embed(run: RunFolder, corpus: DescribedCorpus, encoders: Encoders, gpus: int | None) -> DescribedCorpus:
     """A document that fails under any encoder is skipped under all."""
-    prefixes = {}
     for name, source in encoders.items():
         used = corpus.used
         if source is None:
@@ -90,9 +96,12 @@ def embed(run: RunFolder, corpus: DescribedCorpus, encoders: Encoders, gpus: int
             run, StoredItems(used.keys(), used.rows, ["sentences"], used.points, _SENTENCES_PER_JOB)
         )
         corpus = corpus.adding((CLOUDS, name), stage.identity, rows).skipping(failures, f"{name}: ")
-        if len(stored := np.flatnonzero(rows.group_of != ABSENT)):  # only workers load the model and its prompts
-            prefixes[name] = rows[stored[:1]].read(["prefix"])[0][0].as_py()
-            if prefixes[name]:
-                tell(f"{name} put {shown(prefixes[name])} before each sentence.")
-    run.note(prefixes=prefixes)
     return corpus
+
+
+def note_prefixes(run: RunFolder, corpus: DescribedCorpus) -> None:
+    """They are read from the stored clouds, because only workers load a model and its prompts."""
+    clouds = {name: corpus.outputs[CLOUDS, name].rows for name in corpus.encoders if not corpus.has_vectors}
+    run.note(prefixes=(prefixes := {name: rows[:1].read(["prefix"])[0][0].as_py() for name, rows in clouds.items()}))
+    for name in filter(prefixes.get, prefixes):
+        tell(f"{name} put {shown(prefixes[name])} before each sentence.")

@@ -1,15 +1,16 @@
 """What the grid's trials and the predictor's job are given."""
 
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
-from flowcore.digests import code_version
+from flowcore.digests import code_version, digest
 from tdaflow.evaluation.blocks import BLOCKS
 from tdaflow.evaluation.descriptions import Descriptions, Fold, source_of
+from tdaflow.evaluation.estimators import Estimator
 from tdaflow.pipeline.blocks import descriptions_of
 from tdaflow.pipeline.described import DescribedCorpus
 from tdaflow.pipeline.task import Task
@@ -22,18 +23,12 @@ def evaluation_version(caller: str) -> str:
 
 
 @dataclass(frozen=True)
-class Experiment:
-    """It holds addresses and labels. A worker reads the features for itself, once for all its trials."""
+class Features:
+    """It holds addresses. A worker reads the features for itself, once for all its trials."""
 
     corpus: DescribedCorpus = field(compare=False)
-    task: Task = field(compare=False)
     settings: StudySettings = field(compare=False)
-    predictor_blocks: list[str] = field(compare=False)
     cache_key: str = field(default_factory=lambda: uuid.uuid4().hex)
-
-    @property
-    def representations(self) -> list[Representation]:
-        return self.settings.representations(self.corpus.encoders)
 
     def fold(self, representation: Representation, is_training: np.ndarray) -> Fold:
         return Fold(_descriptions(self), representation, np.flatnonzero(is_training), self.settings.seed)
@@ -49,6 +44,28 @@ class Experiment:
         return inputs
 
 
-@lru_cache(maxsize=1)
-def _descriptions(experiment: Experiment) -> Descriptions:
-    return descriptions_of(experiment.corpus, experiment.settings.degree)
+@lru_cache(maxsize=2)
+def _descriptions(features: Features) -> Descriptions:
+    return descriptions_of(features.corpus, features.settings.degree)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    task: Task
+    settings: StudySettings
+    features: Features
+    evenly_spaced: Features
+    """Of the same documents without their layout, which is how the predictor sees them."""
+    estimators: Mapping[str, Estimator]
+
+    @property
+    def representations(self) -> list[Representation]:
+        return self.settings.representations(self.features.corpus.encoders)
+
+    @cached_property
+    def _evenly_spaced_texts(self) -> str:
+        return digest(self.evenly_spaced.corpus.used.keys("text_key"))
+
+    def predictor_inputs(self, representation: Representation) -> list[object]:
+        inputs = self.evenly_spaced.inputs_of(self.settings.predictor_block, representation)
+        return [self._evenly_spaced_texts, self.settings.fewest_sentences, *inputs]

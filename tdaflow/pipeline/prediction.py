@@ -12,23 +12,24 @@ import pyarrow.compute as pc
 from flowcore.errors import UserError
 from flowcore.location import Location, PathLike
 from flowcore.outcome import Outcome
-from flowcore.parquet import read_parquet, row_groups
+from flowcore.parquet import row_groups
 from flowcore.parts import write_in_parts
 from flowcore.record import REPORT, finished_result
 from flowcore.run_folder import open_run
 from tdaflow.corpus.documents import Documents
+from tdaflow.corpus.labels import NO_CLASS
 from tdaflow.corpus.records import Corpus
 from tdaflow.encoders.prefixes import Prefix
 from tdaflow.evaluation.blocks import BLOCKS
 from tdaflow.evaluation.predictor.model import Predictor
-from tdaflow.evaluation.predictor.storage import read_predictor
+from tdaflow.evaluation.predictor.storage import FIRST_EVENLY_SPACED, read_predictor
 from tdaflow.findings import ClassPredictions
 from tdaflow.pipeline.blocks import descriptions_of, measure_blocks
-from tdaflow.pipeline.clouds import GIVEN, Encoders, embed, find_encoders
+from tdaflow.pipeline.clouds import GIVEN, Encoders, find_encoders
 from tdaflow.pipeline.described import DescribedCorpus
-from tdaflow.pipeline.diagrams import find_diagrams
 from tdaflow.pipeline.predictor import PREDICTOR
 from tdaflow.pipeline.reading import as_setting, find_corpus, read_documents
+from tdaflow.pipeline.shapes import find_shapes
 from tdaflow.pipeline.summary import account_for
 from tdaflow.pipeline.tables import DOCUMENTS, write_documents
 from tdaflow.report.answer import accounting_lines
@@ -55,19 +56,28 @@ def _same_encoder(recipe: dict[str, Any], corpus: Corpus, settings: FeatureSetti
     return {name: source}
 
 
-def _predict(predictor: Predictor, degrees: list[int], part: DescribedCorpus) -> Iterator[pa.Table]:
-    everyone = np.arange(len(part.used))
-    for label, probabilities in predictor.probabilities(descriptions_of(part, degrees), everyone).items():
-        documents, classes = (index.ravel() for index in np.indices(probabilities.shape))
-        yield pa.table(
-            {
-                "id": part.used.ids.take(documents),
-                "label": pa.repeat(label, len(documents)),
-                "class": pa.array(predictor.classes[label]).take(classes),
-                "probability": probabilities.ravel(),
-                "predicted": probabilities.argmax(axis=1)[documents] == classes,
-            }
-        )
+def _predict(predictor: Predictor, degrees: list[int], fewest: int, part: DescribedCorpus) -> Iterator[pa.Table]:
+    """A label that is a number has one row for each document, with its `value`."""
+    has_numbers = not all(predictor.classes.values())
+    for label, outputs in predictor.predict(descriptions_of(part, degrees), np.arange(len(part.used)), fewest).items():
+        documents, classes = (index.ravel() for index in np.indices(outputs.shape))
+        names, blank = predictor.classes[label], np.full(outputs.size, np.nan)
+        columns = {
+            "id": part.used.ids.take(documents),
+            "label": pa.repeat(label, len(documents)),
+            "class": pa.array(names or NO_CLASS, pa.string()).take(classes),
+            "probability": outputs.ravel().astype(float) if names else blank,
+            "predicted": outputs.argmax(axis=1)[documents] == classes,
+        }
+        yield pa.table(columns | ({"value": blank if names else outputs.ravel().astype(float)} if has_numbers else {}))
+
+
+def _numbers(parts: Sequence[Location], predictor: Predictor) -> pd.DataFrame | None:
+    """The lowest, the mean and the highest prediction of each label that is a number."""
+    if all(predictor.classes.values()):
+        return None
+    values = pa.concat_tables(table for part in parts for table in row_groups(part, ["label", "value"])).to_pandas()
+    return values.dropna().groupby("label", sort=False)["value"].agg(["min", "mean", "max"])
 
 
 def _by_class(parts: Sequence[Location], used: Documents) -> list[ClassPredictions]:
@@ -100,12 +110,6 @@ def _by_class(parts: Sequence[Location], used: Documents) -> list[ClassPredictio
     ]
 
 
-def _read_unless_replaced(result: Location, sizes: list[int | None]) -> pd.DataFrame:
-    if list(result.file_sizes().values()) != sizes:
-        raise UserError(f"{result}: has changed since this run; a large table is read when it is first asked for")
-    return read_parquet(result).to_pandas()
-
-
 def predict(
     run_dir: PathLike | None = None,
     corpus: Any = None,
@@ -118,23 +122,23 @@ def predict(
     given = PredictSettings.load(config, run_dir=run_dir, corpus=as_setting(corpus), out=out, **options)
     file = finished_result(study := Location.of(given.run_dir), PREDICTOR, "tdaflow run")
     predictor, recipe = read_predictor(file.read_bytes(), file)
-    settings = FeatureSettings.load(**recipe["settings"] | given.model_dump(exclude={"run_dir"}, exclude_unset=True))
+    overrides = given.model_dump(exclude={"run_dir", "min_sentences"}, exclude_unset=True)
+    settings = FeatureSettings.load(**recipe["settings"] | overrides)
     with open_run(settings.out, "tdaflow predict", given, [REPORT, DOCUMENTS, _PREDICTIONS]) as run:
         files = find_corpus(run, corpus, settings)
         encoders = _same_encoder(recipe, files, settings, study)
-        described = read_documents(run, files, settings, {})
-        if any(BLOCKS[name].needs_texts for name in predictor.block_names) and not described.has_texts():
+        is_evenly_spaced = recipe["format_version"] >= FIRST_EVENLY_SPACED
+        described = read_documents(run, files, settings, {}, is_evenly_spaced, given.min_sentences)
+        blocks = [BLOCKS[name] for name in predictor.block_names]
+        if any(block.needs_texts for block in blocks) and not described.has_texts():
             raise UserError(f"{files.source}: has no texts beside its vectors, as the run had; check --text-column")
-        described = embed(run, described, encoders, settings.gpus)
-        described = find_diagrams(run, described, settings)
+        if any(block.reads in ("cloud", "diagrams") for block in blocks):
+            described = find_shapes(run, described, encoders, settings)
         described = measure_blocks(run, described, predictor.block_names)
-        writer = partial(_predict, predictor.renamed(*encoders), settings.degree)
+        writer = partial(_predict, predictor.renamed(*encoders), settings.degree, settings.fewest_sentences)
         parts = write_in_parts(run, "predict", {_PREDICTIONS: writer}, described.parts())[_PREDICTIONS]
-        if len(parts) == 1:
-            predictions = read_parquet(parts[0]).to_pandas()
-        else:
-            predictions = partial(_read_unless_replaced, run.folder / _PREDICTIONS, [part.size() for part in parts])
-        accounting = account_for(described)
-        page = predictions_page(accounting, _by_class(parts, described.used), run.seconds)
-        tables = {"documents": write_documents(run, described), "predictions": predictions}
+        accounting, by_class = account_for(described), _by_class(parts, described.used)
+        short = int(np.sum(described.used.points < settings.fewest_sentences))
+        page = predictions_page(accounting, by_class, _numbers(parts, predictor), short, run.seconds)
+        tables = {"documents": write_documents(run, described), "predictions": run.table_for_caller(_PREDICTIONS)}
         return run.conclude(page, tables, accounting_lines(accounting))

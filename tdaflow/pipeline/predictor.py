@@ -1,5 +1,6 @@
 """The stage that fits the stored predictor, and its recipe: how new documents are to be described for it."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -12,13 +13,17 @@ from flowcore.items import ListedItems
 from flowcore.location import local_path
 from flowcore.run_folder import RunFolder
 from flowcore.stage import Stage
+from tdaflow.corpus.documents import Documents
+from tdaflow.evaluation.predictor.explanation import Evidence, explain
 from tdaflow.evaluation.predictor.model import Predictor
 from tdaflow.evaluation.predictor.storage import predictor_bytes
 from tdaflow.pipeline.clouds import GIVEN, Encoders
 from tdaflow.pipeline.experiment import Experiment, evaluation_version
+from tdaflow.pipeline.task import NEVER_TESTED
 from tdaflow.settings import StudySettings
 
 PREDICTOR = "predictor.safetensors"
+_CHARACTERS_FOR_SPELLING = 1_000_000
 _INHERITED = {
     "text_column",
     "id_column",
@@ -47,21 +52,38 @@ def _recipe(settings: StudySettings, encoders: Encoders) -> dict[str, Any]:
     }
 
 
+def _some_texts(documents: Documents, rows: np.ndarray) -> list[str]:
+    """Enough of these documents' texts to hold the common terms."""
+    rows = np.random.default_rng(0).permutation(rows)
+    enough = np.searchsorted(documents.numbers("characters")[rows].cumsum(), _CHARACTERS_FOR_SPELLING) + 1
+    return documents[rows[:enough]].rows.read(["text"])["text"].to_pylist()
+
+
 def _fit(experiment: Experiment, recipe: dict[str, Any]) -> pa.Table:
-    task = experiment.task
-    everything = experiment.fold(experiment.representations[0], np.ones(len(task.folds), bool))
-    predictor = Predictor.fitted(everything, experiment.predictor_blocks, task.labels, task.groups)
-    return pa.table({"file": pa.array([predictor_bytes(predictor, recipe)], pa.large_binary())})
+    task, features = experiment.task, experiment.evenly_spaced
+    is_training = task.folds == NEVER_TESTED if task.is_fixed_split else np.ones(len(task.folds), bool)
+    fold = features.fold(experiment.representations[0], is_training)
+    predictor = Predictor.fitted(fold, experiment.settings.predictor_block, task.labels, task.groups)
+    evidence = json.dumps(list(explain(predictor, _some_texts(features.corpus.used, fold.train))))
+    return pa.table({"file": pa.array([predictor_bytes(predictor, recipe)], pa.large_binary()), "evidence": [evidence]})
 
 
 @contextmanager
-def fitting_predictor(run: RunFolder, experiment: Experiment, encoders: Encoders) -> Iterator[None]:
-    """Fit it on all documents, on one core while the block's stages have the others, and write its file."""
+def fitting_predictor(run: RunFolder, experiment: Experiment, encoders: Encoders) -> Iterator[list[Evidence]]:
+    """Fit it on one core while the block's stages have the others, and write its file.
+
+    The list that it yields is filled when the block ends.
+    """
+    if experiment.settings.no_predictor:
+        yield []
+        return
     first = experiment.representations[0]
-    settings = experiment.task.identity, first, experiment.inputs_of(experiment.predictor_blocks, first)
+    settings = experiment.task.identity, first, experiment.predictor_inputs(first)
     stage = Stage("predictor", "fit the predictor", evaluation_version(__name__), settings, partial(_fit, experiment))
     job = ListedItems([_recipe(experiment.settings, encoders)])
+    evidence: list[Evidence] = []
     with stage.in_background(run, job):
-        yield
+        yield evidence
     (table,) = stage.run(run, job).tables()
     run.draft(PREDICTOR).write_bytes(table["file"][0].as_py())
+    evidence += (Evidence(*one) for one in json.loads(table["evidence"][0].as_py()))

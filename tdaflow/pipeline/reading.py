@@ -140,11 +140,18 @@ def _check_sizes(corpus: DescribedCorpus, settings: FeatureSettings) -> None:
         )
 
 
-def read_documents(run: RunFolder, corpus: Corpus, settings: FeatureSettings, wanted: Wanted) -> DescribedCorpus:
-    """`wanted` are the user's columns that later stages will ask for."""
-    fewest, title = max(settings.min_sentences, settings.sample or 0), corpus.title_column
+def read_documents(
+    run: RunFolder,
+    corpus: Corpus,
+    settings: FeatureSettings,
+    wanted: Wanted,
+    evenly_spaced: bool = False,
+    min_sentences: int | None = None,
+) -> DescribedCorpus:
+    """`wanted` are the user's columns that later stages will ask for. `min_sentences` overrides the settings."""
+    fewest, title = min_sentences or settings.fewest_sentences, corpus.title_column
     limit = settings.limit and settings.limit * (len(corpus.text_columns) or 1)
-    splitter = Splitter(fewest, {title: None, **wanted} if title else wanted, title, limit)
+    splitter = Splitter(fewest, {title: None, **wanted} if title else wanted, title, limit, evenly_spaced)
     with run.timed("read and split"):
         rows = _split_rows(run, corpus, splitter)
         if corpus.has_vectors and len(corpus.parts) > 1 and len(rows) and _has_repeated_ids(Documents.of(rows)):

@@ -1,7 +1,7 @@
 """Gather what a report shows, reading only a few numbers for each document, and the documents that it quotes."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
@@ -13,8 +13,7 @@ from tdaflow.findings import Accounting, Example, Findings, LoopFindings, Quoted
 from tdaflow.pipeline.described import CLOUDS, DescribedCorpus
 from tdaflow.settings import FeatureSettings
 from tdaflow.topology.bars import Window
-from tdaflow.topology.diagram_rows import SUMMARY_COLUMNS, degree_column, finite_bars, stacked
-from tdaflow.topology.images import persistence_images
+from tdaflow.topology.diagram_rows import SUMMARY_COLUMNS, degree_column, stacked
 
 _MOST_TITLES, _MOST_PLOTTED = 10, 10_000
 _MOST_QUOTED_LOOPS, _MOST_QUOTED_SENTENCES, _MOST_QUOTED_CHARACTERS = 6000, 24, 1000
@@ -26,6 +25,8 @@ _LOOP = np.dtype([("rank", np.int32), ("negated_persistence", float), ("document
 class DiagramSummary(NamedTuple):
     windows: list[Window]
     """By degree, around all documents' bars. Scoring fits its own in each fold."""
+    has_bars: np.ndarray
+    """For each document, in any order, and each degree: whether there is a finite bar."""
     loop_counts: np.ndarray
     traced: int
     first_loops: np.ndarray
@@ -39,11 +40,12 @@ def _first(loops: list[np.ndarray], most: int) -> np.ndarray:
 
 def _summarise(diagrams: Rows, most_loops: int) -> DiagramSummary:
     counts, traced, extremes, loops = np.empty(len(diagrams), np.int32), 0, np.array(-np.inf), []
+    has_bars = []
     for positions, table in diagrams.by_group(list(SUMMARY_COLUMNS)):
         counts[positions] = table["loop_count"].to_numpy()
-        extremes = np.maximum(
-            extremes, pc.list_flatten(table["extremes"]).to_numpy().reshape(len(table), -1, 4).max(axis=0)
-        )
+        own = pc.list_flatten(table["extremes"]).to_numpy().reshape(len(table), -1, 4)
+        extremes = np.maximum(extremes, own.max(axis=0))
+        has_bars.append(np.isfinite(own[..., 0]))
         sizes = pc.list_value_length(table["traced_persistences"]).to_numpy()
         some = np.empty(sizes.sum(), _LOOP)
         some["rank"] = np.arange(len(some)) - np.repeat(sizes.cumsum() - sizes, sizes)
@@ -53,12 +55,21 @@ def _summarise(diagrams: Rows, most_loops: int) -> DiagramSummary:
         traced += len(some)
         if sum(map(len, loops)) > 4 * most_loops:
             loops = [_first(loops, most_loops)]
-    return DiagramSummary(list(map(Window.spanning, extremes)), counts, traced, _first(loops, most_loops))
+    windows = list(map(Window.spanning, extremes))
+    return DiagramSummary(windows, np.vstack(has_bars), counts, traced, _first(loops, most_loops))
 
 
 def summarise_diagrams(corpus: DescribedCorpus) -> dict[Source, DiagramSummary]:
     most = _MOST_QUOTED_LOOPS // len(corpus.encoders)
     return {source: _summarise(rows, most) for source, (_, rows) in corpus.outputs.items() if source[0] == DIAGRAMS}
+
+
+def _totals(corpus: DescribedCorpus, column: str) -> dict[str, Any]:
+    """By encoder."""
+    return {
+        name: sum(pc.sum(table[column]).as_py() for _, table in corpus.outputs[CLOUDS, name].rows.by_group([column]))
+        for name in corpus.encoders
+    }
 
 
 def account_for(corpus: DescribedCorpus) -> Accounting:
@@ -67,10 +78,7 @@ def account_for(corpus: DescribedCorpus) -> Accounting:
         Skipped(reason, len(positions), documents[positions[:_MOST_TITLES]].titles())
         for reason, positions in documents.skipped().items()
     ]
-    cut = {
-        name: sum(pc.sum(table["cut"]).as_py() for _, table in corpus.outputs[CLOUDS, name].rows.by_group(["cut"]))
-        for name in corpus.encoders
-    }
+    cut, unknown = _totals(corpus, "cut"), {} if corpus.has_vectors else _totals(corpus, "unknown_share")
     points = int(used.points.sum())
     return Accounting(
         corpus.source,
@@ -80,21 +88,20 @@ def account_for(corpus: DescribedCorpus) -> Accounting:
         skipped,
         points,
         None if corpus.has_vectors else cut,
+        {name: total / len(used) for name, total in unknown.items()},
         corpus.notices,
         corpus.text_columns,
     )
 
 
-def _examples(corpus: DescribedCorpus, source: Source, window: Window, settings: FeatureSettings) -> Iterator[Example]:
+def _examples(corpus: DescribedCorpus, source: Source, settings: FeatureSettings) -> Iterator[Example]:
     """Four documents, from short to long."""
     by_length = np.argsort(corpus.used.points, kind="stable")
     chosen = corpus.only(by_length[np.unique((_EXAMPLE_QUANTILES * len(by_length)).astype(int))])
     table = chosen.outputs[source].rows.read(list(map(degree_column, range(settings.top_degree + 1))))
-    side = settings.resolution[0]
-    images = persistence_images(finite_bars(table[degree_column(1)]), window, side, settings.sigma[0])
     for row, title in enumerate(chosen.used.titles()):
         diagrams = [stacked(column[row : row + 1])[0] for column in table.columns]
-        yield Example(title, int(chosen.used.points[row]), diagrams, images[row].reshape(side, side))
+        yield Example(title, int(chosen.used.points[row]), diagrams)
 
 
 def _quoted(corpus: DescribedCorpus, source: Source, loops: np.ndarray) -> list[QuotedLoop]:
@@ -120,15 +127,16 @@ def gather_findings(
     lengths, loops = corpus.used.points, {}
     plotted = np.random.default_rng(0).choice(len(lengths), min(len(lengths), _MOST_PLOTTED), replace=False)
     for encoder in corpus.encoders:
-        windows, counts, traced, first_loops = summaries[source := (DIAGRAMS, encoder, settings.metric[0])]
+        _, has_bars, counts, traced, first_loops = summaries[source := (DIAGRAMS, encoder, settings.metric[0])]
         loops[encoder] = LoopFindings(
             int(counts.sum()),
             traced,
-            windows[1],
+            float(np.mean(~has_bars[:, settings.degree].any(axis=1))),
+            settings.sigma[0],
             pearson(lengths, counts),
             lengths[plotted],
             counts[plotted],
-            list(_examples(corpus, source, windows[1], settings)),
+            list(_examples(corpus, source, settings)),
             _quoted(corpus, source, first_loops),
         )
     return Findings(account_for(corpus), loops)

@@ -13,16 +13,14 @@ import pyarrow as pa
 from flowcore.parts import write_in_parts
 from flowcore.run_folder import RunFolder
 from tdaflow.corpus.documents import Documents
-from tdaflow.corpus.labels import MISSING
 from tdaflow.evaluation.descriptions import DIAGRAMS, Source
 from tdaflow.pipeline.described import CLOUDS, DescribedCorpus
-from tdaflow.pipeline.task import Task
 from tdaflow.settings import FeatureSettings
 from tdaflow.topology.bars import Bars, Window
 from tdaflow.topology.diagram_rows import degree_column, finite_bars, stacked
 from tdaflow.topology.images import persistence_images
 
-DOCUMENTS, LABELS = "documents.parquet", "labels.parquet"
+DOCUMENTS = "documents.parquet"
 _TEXT, _NUMBER = pa.string(), pa.float64()
 _LOOPS = {"id": _TEXT, "encoder": _TEXT, "metric": _TEXT, "rank": pa.int64(), "birth": _NUMBER, "death": _NUMBER}
 _LOOPS |= {"persistence": _NUMBER, "points": pa.list_(pa.int32()), "sentences": pa.list_(_TEXT)}
@@ -118,15 +116,3 @@ def write_documents(run: RunFolder, corpus: DescribedCorpus) -> Callable[[], pd.
     """Returns a function that gives the table."""
     run.write_table(DOCUMENTS, corpus.documents.table())
     return partial(_frame, corpus.documents)
-
-
-def write_labels(run: RunFolder, used: Documents, task: Task) -> None:
-    tables = [
-        pa.table(
-            _key_columns(used.ids.take(rows), label=label.name)
-            | {"class": pa.array(label.classes).take(label.codes[rows]), "fold": task.folds[rows]}
-        )
-        for label in task.labels
-        for rows in [np.flatnonzero(label.codes != MISSING)]
-    ]
-    run.write_table(LABELS, pa.concat_tables(tables))

@@ -1,8 +1,9 @@
 """The sentences that open the report and end the command."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from shlex import quote
 
+import numpy as np
 import pandas as pd
 
 from flowcore.errors import first_few
@@ -10,59 +11,116 @@ from tdaflow.corpus.labels import Label
 from tdaflow.evaluation.blocks import BLOCKS
 from tdaflow.evaluation.classifiers import ALL_BLOCKS, MOST_EXACT_DOCUMENTS
 from tdaflow.evaluation.classifiers.svm import LANDMARKS
-from tdaflow.evaluation.comparison import compared_sets, gain, label_gains
-from tdaflow.findings import Accounting, StudyFindings
+from tdaflow.evaluation.verdict import rungs
+from tdaflow.evaluation.verdict.decision import FEWEST_GROUPS, LARGEST_GAIN_FOR_NO, MOST_UNKNOWN, Cause
+from tdaflow.findings import Accounting, ClassSkips, StudyFindings
 from tdaflow.settings import StudySettings
 
-SIGNIFICANCE = 0.05
+_NOTABLE_UNKNOWN = 0.05
+_LOPSIDED_P, _LOPSIDED_RATIO, _MOST_LOPSIDED_LINES = 0.01, 2, 3
+
+
+def points(gain: float) -> str:
+    return f"{100 * gain:+z.1f}"
 
 
 def baseline_name(settings: StudySettings) -> str:
     return " + ".join(BLOCKS[name].title for name in settings.baseline)
 
 
-def _verdict(scores: pd.DataFrame, words: str) -> str:
-    features, control = compared_sets(scores)
-    difference, beyond = gain(scores, features, control), words + (" and the length" if control == "length" else "")
-    if difference.low > 0:
-        return f"Topology adds to {beyond}: {difference} in mean accuracy."
-    effect = "lowers accuracy when added to" if difference.high < 0 else "shows no clear gain over"
-    return f"Topology {effect} {beyond}: {difference} in mean accuracy."
+def measure_name(labels: Sequence[Label]) -> str:
+    names = dict.fromkeys("R²" if label.is_number else "Brier skill" for label in labels)
+    return " and ".join(sorted(names))
 
 
-def _by_label(scores: pd.DataFrame) -> list[str]:
-    if len(gains := label_gains(scores)) < 2:
-        return []
-    helped = gains.loc[(gains["p_holm"] < SIGNIFICANCE) & (gains["gain"] > 0), "label"]
-    return [f"Allowing for {len(gains)} tests, it helps with {', '.join(helped) or 'no single label'}."]
+def rung_titles(study: StudyFindings) -> dict[str, str]:
+    """Of the rungs that the study has, in their order."""
+    controls = {rungs.CONTROLS: f"+ {first_few(study.controls, 3)}"} if study.controls else {}
+    lower = {rungs.BASELINE: "words" if study.has_texts else "mean vector", rungs.LENGTH: "+ length"}
+    return lower | {rungs.SPREAD: "+ spread"} | controls | {rungs.TOPOLOGY: "+ topology", rungs.ALONE: "topology alone"}
 
 
-def _comparison(scores: pd.DataFrame, settings: StudySettings, has_text: bool) -> list[str]:
-    accuracy = scores.loc[scores["features"] == "baseline", "accuracy"].mean()
-    baseline = f"The baseline, {baseline_name(settings)}, scores {accuracy:.3f}."
-    if settings.no_controls:
-        controls = "The length control was not run: any gain may be length's."
+def _hindrance(cause: Cause, study: StudyFindings, settings: StudySettings) -> str:
+    """A cause of "cannot tell", and what to try."""
+    empty, unknown = study.verdict.diagnostics
+    units = "groups" if settings.group else "documents"
+    tested = "tested " if settings.test_on else ""
+    match cause:
+        case Cause.UNKNOWN_TOKENS:
+            shares = "; ".join(f"{share:.0%} for {name}" for name, share in unknown.items() if share > MOST_UNKNOWN)
+            return (
+                f"Too many unknown tokens ({shares}): the vectors say little of these texts. Try an --encoder for "
+                "their language, such as sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2."
+            )
+        case Cause.TOO_FEW_DOCUMENTS:
+            return (
+                f"Too few {tested}{units}: two classes each need {FEWEST_GROUPS}, and a number needs "
+                f"{2 * FEWEST_GROUPS}. Add {units}."
+            )
+        case Cause.CEILING:
+            return (
+                f"A ceiling: the baseline, {baseline_name(settings)}, leaves almost nothing to add. "
+                "Try a harder label, or --test-on another domain."
+            )
+        case Cause.EMPTY_DIAGRAMS:
+            return (
+                f"Empty diagrams: {min(empty.values()):.0%} of the documents have no "
+                f"{'loop' if settings.degree == [1] else 'bar'}. Try longer texts, a higher --min-sentences, "
+                "or clusters with --degree 0."
+            )
+    return (
+        f"Too few {tested}{units}: a gain of {100 * LARGEST_GAIN_FOR_NO:.0f} points is not ruled out. "
+        f"Add {units}{'' if all(label.is_number for label in study.labels) else ', above all of the rarest class'}."
+    )
+
+
+def _verdict(study: StudyFindings, settings: StudySettings) -> Iterator[str]:
+    verdict, gain, causes, label = study.verdict.overall
+    *others, last = ["the words" if study.has_texts else "the mean vector", "the length", "the spread", *study.controls]
+    controls, count = f"{', '.join(others)} and {last}", len(study.labels)
+    if verdict == "yes":
+        yield f"Yes. Topology adds to {controls}{f', for {label}' if label and count > 1 else ''}."
+    elif verdict == "no":
+        yield f"No. Beyond {controls}, a gain from topology above {max(100 * gain.high, 0.1):.1f} points is ruled out."
     else:
-        own, shuffled, length = (gain(scores, name, "baseline") for name in ("topology", "shuffled", "length"))
-        controls = (
-            f"Adding topology changes that by {own}, another document's topology by {shuffled}, "
-            f"and only the length by {length}."
-        )
-    return [
-        _verdict(scores, "the words" if has_text else "the mean vector"),
-        *_by_label(scores),
-        f"{baseline} {controls}",
-    ]
+        yield f"Cannot tell whether topology adds to {controls}."
+    yield from (_hindrance(cause, study, settings) for cause in causes)
+    scope = "" if count == 1 else f", allowing for {count:,} labels" if label else f", on average over {count:,} labels"
+    yield (
+        f"Its gain is {points(gain.mean)} points of {measure_name(study.labels)} "
+        f"(95% interval {points(gain.low)} to {points(gain.high)}){scope}."
+    )
+
+
+def _by_label(study: StudyFindings) -> Iterator[str]:
+    if len(findings := study.verdict.by_label) > 1:
+        named = {
+            answer: [str(one.label) for one in findings if one.answer == answer] for answer in ("yes", "cannot tell")
+        }
+        doubtful = f"; for {first_few(named['cannot tell'])} it cannot tell" if named["cannot tell"] else ""
+        helped = first_few(named["yes"]) or "no single label"
+        yield f"Allowing for {len(findings):,} tests, it helps with {helped}{doubtful}."
+
+
+def _ladder(study: StudyFindings) -> str:
+    skills = study.verdict.ladder.groupby("rung")["skill"].mean()
+    steps = "; ".join(f"{title} {100 * skills[rung]:z.1f}" for rung, title in rung_titles(study).items())
+    return f"Skill, from 0 for a guess to 100: {steps}."
+
+
+def mean_scores(scores: pd.DataFrame) -> str:
+    means = {"an accuracy": scores["accuracy"].mean(), "an R²": scores["r2"].mean()}
+    return " and ".join(f"{name} of {mean:z.3f}" for name, mean in means.items() if np.isfinite(mean))
 
 
 def answer(study: StudyFindings, documents: int, settings: StudySettings) -> list[str]:
-    """Averages over all labels, classifiers and representations, so that nothing is picked after the fact."""
-    scores = study.scores
-    is_predictor = scores["features"] == ALL_BLOCKS
-    lines = [] if is_predictor.all() else _comparison(scores[~is_predictor], settings, study.has_texts)
-    if is_predictor.any():
-        first = scores[is_predictor & (scores["encoder"] == scores["encoder"].iloc[0])]
-        lines.append(f"The predictor, with every block of features, scores {first['accuracy'].mean():.3f}.")
+    lines, scores = [*_verdict(study, settings), *_by_label(study), _ladder(study)], study.scores
+    if baseline := mean_scores(scores[scores["features"] == "baseline"]):
+        lines.append(f"On the baseline, {baseline_name(settings)}, the classifiers have {baseline}.")
+    if predictor := mean_scores(
+        scores[(scores["features"] == ALL_BLOCKS) & (scores["encoder"] == study.sample.encoder)]
+    ):
+        lines.append(f"The predictor has {predictor}.")
     if "svm" in settings.classifier and documents > MOST_EXACT_DOCUMENTS:
         lines.append(
             f"A full kernel matrix of {documents:,} documents would need {4 * documents**2 / 2**30:.1f} GiB a worker, "
@@ -72,7 +130,7 @@ def answer(study: StudyFindings, documents: int, settings: StudySettings) -> lis
 
 
 def accounting_lines(accounting: Accounting) -> list[str]:
-    _, in_source, read, used, skipped, points, cut_sentences, notices, text_columns = accounting
+    _, in_source, read, used, skipped, points, cut_sentences, unknown_shares, notices, text_columns = accounting
     unit = "documents" if cut_sentences is None else "texts" if text_columns else "rows"
     rows = f"{read:,} {unit}" if read == in_source else f"the first {read:,} of {in_source:,} {unit}"
     why = "; ".join(f"{one.reason}: {one.documents:,}" for one in skipped)
@@ -80,11 +138,39 @@ def accounting_lines(accounting: Accounting) -> list[str]:
         sizes = f"{points:,} vectors."
     else:
         cut = ", ".join(f"{count:,} by {encoder}" for encoder, count in cut_sentences.items())
-        sizes = f"{points:,} sentences; cut at the model's limit: {cut}."
+        sizes = f"{points:,} sentences; cut at the model's limit: {cut}." if cut else f"{points:,} sentences."
     lines = [f"Of {rows}, {used:,} were used and {read - used:,} skipped{f' ({why})' if why else ''}.", sizes]
+    lines += [
+        f"About {share:.0%} of the tokens are unknown to {encoder}."
+        for encoder, share in unknown_shares.items()
+        if share > _NOTABLE_UNKNOWN
+    ]
     if text_columns:
         lines.append(f"Each row gave a text from each of {', '.join(text_columns)}.")
     return [*lines, *notices]
+
+
+def _lopsided_class(skips: ClassSkips) -> int | None:
+    """A class that loses twice the share that the others do, beyond chance by Fisher's exact test."""
+    from scipy.stats import hypergeom
+
+    sizes, lost = skips.used + skips.skipped, skips.skipped
+    p = hypergeom.sf(lost - 1, sizes.sum(), lost.sum(), sizes) * len(sizes)
+    is_larger = lost * (sizes.sum() - sizes) >= _LOPSIDED_RATIO * (lost.sum() - lost) * sizes
+    p[~is_larger] = 1
+    return int(p.argmin()) if p.min() < _LOPSIDED_P else None
+
+
+def lopsided_lines(skips: Sequence[ClassSkips]) -> list[str]:
+    found = [(one, place) for one in skips if (place := _lopsided_class(one)) is not None]
+    lines = [
+        f"The skips are lopsided for {label}: {classes[k]} lost {skipped[k]:,} of {used[k] + skipped[k]:,} documents, "
+        f"and the rest {skipped.sum() - skipped[k]:,} of {used.sum() + skipped.sum() - used[k] - skipped[k]:,}. "
+        "The answer holds only for documents like those that were used."
+        for (label, classes, used, skipped), k in found[:_MOST_LOPSIDED_LINES]
+    ]
+    others = [one.label for one, _ in found[_MOST_LOPSIDED_LINES:]]
+    return lines + [f"They are also lopsided for {first_few(others)}."] * bool(others)
 
 
 def label_lines(labels: Sequence[Label]) -> list[str]:

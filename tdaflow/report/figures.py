@@ -1,4 +1,4 @@
-"""The plots of a tdaflow report."""
+"""The plots of a study's scores."""
 
 from itertools import cycle
 
@@ -6,76 +6,73 @@ import numpy as np
 import pandas as pd
 
 from flowcore.report.page import Picture
-from flowcore.report.plots import Figure, picture, short
+from flowcore.report.plots import COLOURS, Figure, picture, short
 from tdaflow.evaluation.blocks import feature_set_title
-from tdaflow.findings import LoopFindings
+from tdaflow.evaluation.verdict.decision import Finding
+from tdaflow.evaluation.verdict.rungs import ALONE, TOPOLOGY
 
 _MOST_LABELS = 40
 
 
-def per_label(scores: pd.DataFrame, gains: pd.DataFrame, commonest: dict[str, float]) -> Picture:
-    """The paper's Figure 2, beside each label's gain over the control."""
-    all_labels, gains = len(gains), gains.nlargest(_MOST_LABELS, "gain").sort_index()
-    labels, sets = list(gains["label"]), list(scores["features"].unique())
-    accuracy = scores.pivot_table("accuracy", "label", "features").loc[labels]
-    rows = np.arange(len(labels))
+def shown_findings(findings: list[Finding]) -> list[Finding]:
+    """Of many labels, those that gain most."""
+    return [
+        findings[k] for k in np.sort(np.argsort([-one.gain.mean for one in findings], kind="stable")[:_MOST_LABELS])
+    ]
 
+
+def _label_rows(axes: Figure, labels: list[str]) -> None:
+    axes.set(yticks=range(len(labels)), yticklabels=map(short, labels), ylim=(len(labels) - 0.5, -0.5))
+    for row in range(0, len(labels), 2):
+        axes.axhspan(row - 0.5, row + 0.5, color="#f2f4f7", zorder=0)
+
+
+def ladder(skills: pd.Series, titles: dict[str, str]) -> Picture:
     def draw(figure: Figure) -> None:
-        left, right = figure.subplots(1, 2, sharey=True, width_ratios=[3, 2])
-        offsets = np.linspace(-0.24, 0.24, len(sets))
-        for features, offset, marker in zip(sets, offsets, cycle("osx^D"), strict=False):
-            left.plot(accuracy[features], rows + offset, marker, markersize=4.5, label=feature_set_title(features))
-        left.plot(
-            [commonest[label] for label in labels], rows, "|", color="grey", markersize=12, label="commonest class"
-        )
-        left.set(xlabel="accuracy", yticks=rows, yticklabels=map(short, labels), ylim=(len(labels) - 0.5, -0.5))
-        margins = 100 * (gains["high"] - gains["gain"])
-        right.errorbar(100 * gains["gain"], rows, xerr=margins, fmt="o", color="#333", markersize=4)
-        right.axvline(0, color="grey", linewidth=0.8)
-        right.set_xlabel(f"topology's gain over {'length' if 'length' in sets else 'the baseline'}, in points")
-        for axes in (left, right):
-            for row in rows[::2]:
-                axes.axhspan(row - 0.5, row + 0.5, color="#f2f4f7", zorder=0)
-        figure.legend(loc="outside upper center", ncols=6)
+        axes = figure.subplots()
+        colours = [{TOPOLOGY: COLOURS[1], ALONE: "#aab2be"}.get(rung, COLOURS[0]) for rung in titles]
+        bars = axes.barh(range(len(titles)), 100 * skills[list(titles)], color=colours, height=0.65)
+        axes.bar_label(bars, [f"{100 * skills[rung]:z.1f}" for rung in titles], padding=3)
+        axes.axvline(0, color="grey", linewidth=0.8)
+        axes.set(yticks=range(len(titles)), yticklabels=[short(title) for title in titles.values()])
+        axes.set(xlabel="skill, in points", xlim=(min(100 * skills.min() - 10, 0) * (skills.min() < 0), 108))
+        axes.set_xticks([tick for tick in axes.get_xticks() if axes.get_xlim()[0] <= tick <= 100])
+        axes.invert_yaxis()
 
-    caption = "Means over classifiers and representations. The bars are 95% intervals for one label at a time."
-    if all_labels > len(labels):
-        caption += f" These are the {len(labels)} of {all_labels:,} labels that gain most, so they flatter topology."
-    return picture(draw, caption, height=1.1 + 0.36 * len(labels))
+    caption = "Each rung has the features of those above it. The verdict is about the step to “+ topology”."
+    return picture(draw, caption, height=0.7 + 0.32 * len(titles), width=7, name="ladder")
 
 
-def examples(loops: LoopFindings, encoder: str) -> Picture:
-    """Diagrams and images of a few documents, from short to long."""
-    window, count = loops.window, len(loops.examples)
-    brightest = max(example.image.max() for example in loops.examples) or 1
-    extent = (window.lowest_birth, window.lowest_birth + window.side, 0, window.side)
-
-    def draw(figure: Figure) -> None:
-        grid = figure.subplots(2, count, squeeze=False, sharex="row", sharey="row")
-        for (top, bottom), (title, sentences, diagrams, image) in zip(grid.T, loops.examples, strict=True):
-            for degree, bars in enumerate(diagrams):
-                top.plot(*bars[np.isfinite(bars[:, 1])].T, ".", markersize=4, alpha=0.7, label=f"H{degree}")
-            top.axline((0, 0), slope=1, color="grey", linewidth=0.8)
-            top.set(title=f"{short(title, 28)}\n{sentences:,} sentences", xlabel="birth")
-            bottom.imshow(image.T, origin="lower", extent=extent, vmin=0, vmax=brightest, aspect="auto")
-            bottom.set_xlabel("birth")
-        grid[0, 0].set_ylabel("death")
-        grid[0, 0].legend(loc="lower right")
-        grid[1, 0].set_ylabel("persistence")
-
-    caption = f"Diagrams, and images of their loops (H1) on one colour scale, with {encoder}."
-    return picture(draw, caption, height=5, width=2.4 * count)
-
-
-def loops_by_length(loops: LoopFindings, encoder: str, documents: int) -> Picture:
-    plotted = len(loops.some_counts)
+def gains_by_label(findings: list[Finding]) -> Picture:
+    shown = shown_findings(findings)
+    mean, low, high, _ = 100 * np.array([one.gain for one in shown]).T
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
-        axes.plot(loops.some_lengths, loops.some_counts, ".", markersize=4, alpha=0.5, rasterized=plotted > 500)
-        axes.set(xlabel="sentences", ylabel="loops")
+        axes.errorbar(mean, range(len(shown)), xerr=[mean - low, high - mean], fmt="o", color="#333", markersize=4)
+        axes.axvline(0, color="grey", linewidth=0.8)
+        axes.set_xlabel("topology's gain, in points of skill")
+        _label_rows(axes, [str(one.label) for one in shown])
 
-    correlation = "" if np.isnan(r := loops.length_correlation) else f": r = {r:.2f}"
-    sample = f" The plot shows a random {plotted:,}." if plotted < documents else ""
-    caption = f"Each document's number of loops against its length, with {encoder}{correlation}.{sample}"
-    return picture(draw, caption, height=2.8, width=5.5)
+    caption = "The bars are 95% intervals for one label at a time."
+    if len(findings) > len(shown):
+        caption += f" These are the {len(shown)} of {len(findings):,} labels that gain most, so they flatter topology."
+    return picture(draw, caption, height=0.8 + 0.25 * len(shown), width=7, name="gains")
+
+
+def accuracy_by_label(scores: pd.DataFrame, commonest: dict[str, float]) -> Picture:
+    """For the labels in `commonest`."""
+    labels, sets = list(commonest), list(scores["features"].unique())
+    accuracy = scores.pivot_table("accuracy", "label", "features").reindex(labels)
+    rows = np.arange(len(labels))
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        for features, offset, marker in zip(sets, np.linspace(-0.24, 0.24, len(sets)), cycle("osx^D"), strict=False):
+            axes.plot(accuracy[features], rows + offset, marker, markersize=4.5, label=feature_set_title(features))
+        axes.plot(list(commonest.values()), rows, "|", color="grey", markersize=12, label="commonest class")
+        axes.set_xlabel("accuracy")
+        _label_rows(axes, labels)
+        figure.legend(loc="outside upper center", ncols=6)
+
+    return picture(draw, "Means over the classifiers.", height=1.1 + 0.36 * len(labels), name="accuracy")

@@ -16,18 +16,8 @@ from flowcore.workbooks import read_sheets
 OWN_CORNER = "object"
 """What the CSV writer puts above the names."""
 _SAMPLED_CELLS = 5000
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _MARKDOWN_RULE = re.compile(r"[: ]*+---[-: ]*+")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
-
-
-def guarded(name: str) -> str:
-    """A name that a spreadsheet will show and not run."""
-    return "'" + name if _FORMULA.match(name) else name
-
-
-def unguarded(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def _is_spaced(source: Source, are_baskets: bool) -> bool:

@@ -15,11 +15,9 @@ from boaflow.contexts.formats.cells import (
     are_mostly_marks,
     columns_of,
     filled,
-    guarded,
     left_margin,
     read_rows,
     rectangle,
-    unguarded,
     without_title,
 )
 from boaflow.contexts.formats.headers import (
@@ -33,7 +31,7 @@ from boaflow.contexts.formats.headers import (
 )
 from boaflow.contexts.formats.marks import are_marks, is_cross, is_mark, spell_blanks
 from boaflow.contexts.formats.source import Source
-from flowcore.delimited import LEADING_ROWS, Row, find_title
+from flowcore.delimited import LEADING_ROWS, Row, find_title, guarded, unguarded
 from flowcore.errors import shown
 
 

@@ -41,12 +41,14 @@ BLOCKS = {
     "counts": Block("counts", "counts", "text", "gaussian by column"),
     "embedding": Block("mean embedding", "mean_embedding", "cloud", "gaussian"),
     "length": Block("length", "length", "length", "gaussian by column"),
+    "spread": Block("spread", "spread", "cloud"),
     "topology": Block("topology", "topology", "diagrams", "gaussian"),
     "shuffled": Block("shuffled topology", "shuffled_topology", "diagrams"),
     "beyond length": Block("topology", "topology_beyond_length", "diagrams"),
 }
-BASELINES = [name for name, block in BLOCKS.items() if block.reads not in ("length", "diagrams")]
+BASELINES = [name for name, block in BLOCKS.items() if block.reads not in ("length", "diagrams") and name != "spread"]
 """The choices of `--baseline`."""
+PREDICTOR_BLOCKS = [name for name, block in BLOCKS.items() if block.similarity]
 
 FEATURE_SETS = {
     "baseline": (),
@@ -63,4 +65,4 @@ def feature_set_title(features: str) -> str:
 
 
 def predictor_blocks(has_texts: bool) -> list[str]:
-    return [name for name, block in BLOCKS.items() if block.similarity and (has_texts or not block.needs_texts)]
+    return [name for name in PREDICTOR_BLOCKS if has_texts or not BLOCKS[name].needs_texts]

@@ -12,6 +12,15 @@ _HABITS = [r"\?", "!", '["“]', r"\d+", r"\bi\b", r"\byou\b", r"\bwe\b", ",", "
 _TURN = re.compile(r"[.?!)\n][A-Z][a-zA-Z]*(?: [A-Z]\w+)?:")
 _PARAGRAPH = re.compile(r"[.?!)][A-Z(]|\n\s*\n")  # transcripts glue theirs together
 _COUNTED = [re.compile(pattern) for pattern in _TAGS + _HABITS]
+_MARKS = "question marks, exclamation marks, quotation marks, numbers, I, you, we, commas, dashes, colons, semicolons"
+NAMES = [
+    *("words", "sentences", "words per sentence", "laughter", "applause", "music"),
+    *(f"rate of {name}" for name in ["laughter", "applause", "music", *_MARKS.split(", ")]),
+    *("opening laughter", "closing applause", "speakers' turns", "brackets"),
+    *("spread of sentence lengths", "short sentences", "letters per word", "long words", "distinct words"),
+    *("capitalised words", "paragraphs", "sentences that open with And, So or But"),
+]
+"""Of the columns."""
 
 
 def _events(text: str) -> list[int]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from itertools import chain
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -15,13 +16,23 @@ _TERMS = 1 << 26
 _SINGULAR_VECTORS = 200
 
 
-def measure(texts: Sequence[str], sentences: object = None) -> csr_matrix:
-    """How often each text has each word as it is spelt, each mark of punctuation, and each pair of these."""
+def _hashing() -> Any:
     from sklearn.feature_extraction.text import HashingVectorizer
 
     options = {"norm": None, "alternate_sign": False, "lowercase": False, "dtype": np.float32}
-    hashing = HashingVectorizer(n_features=_TERMS, token_pattern=WORD + r"|[^\w\s]", ngram_range=(1, 2), **options)
-    return hashing.transform(texts)
+    return HashingVectorizer(n_features=_TERMS, token_pattern=WORD + r"|[^\w\s]", ngram_range=(1, 2), **options)
+
+
+def measure(texts: Sequence[str], sentences: object = None) -> csr_matrix:
+    """How often each text has each word as it is spelt, each mark of punctuation, and each pair of these."""
+    return _hashing().transform(texts)
+
+
+def spellings(texts: Sequence[str]) -> dict[int, str]:
+    """The terms of these texts, by column."""
+    terms = sorted(set(chain.from_iterable(map(_hashing().build_analyzer(), texts))))
+    columns = _hashing().set_params(analyzer=lambda term: [term], token_pattern=None, ngram_range=(1, 1))
+    return dict(zip(columns.transform(terms).indices.tolist(), terms, strict=True)) if terms else {}
 
 
 @dataclass(frozen=True)

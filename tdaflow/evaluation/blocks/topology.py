@@ -14,6 +14,14 @@ def vectorised(degrees: list[Bars], fold: Fold) -> np.ndarray:
     return joined(blocks, fold.train, 1)
 
 
+def bar_sizes(bars: Bars) -> np.ndarray:
+    """For each diagram: its total persistence, the root of the sum of squares, and the longest."""
+    longest, lengths = np.zeros(bars.diagrams), bars.persistences
+    np.maximum.at(longest, bars.owners, lengths)
+    total, squares = (np.bincount(bars.owners, lengths**power, bars.diagrams) for power in (1, 2))
+    return np.column_stack([total, np.sqrt(squares), longest])
+
+
 def on_principal_axes(block: np.ndarray, fold: Fold) -> np.ndarray:
     """Blurred images have few axes that matter, and turning onto those keeps distances."""
     return block @ principal_axes(block[fold.train])

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tdaflow.evaluation.ridge import Ridge
+
 _TOLERANCE, _MOST_STEPS = 1e-4, 1000
 
 
@@ -78,3 +80,12 @@ def logistic(train: np.ndarray, targets: np.ndarray, test: np.ndarray, seed: int
     weights = _minimise(design, np.tile(targets, len(c)).astype(np.float32), penalty)
     decisions = (test - centre) @ (axes @ weights[1:]) + weights[0]
     return decisions.reshape(len(test), len(c), -1).swapaxes(0, 1)
+
+
+def least_squares(
+    train: np.ndarray, targets: np.ndarray, test: np.ndarray, seed: int, c: Sequence[float]
+) -> np.ndarray:
+    """scikit-learn's `Ridge` with `alpha = 1 / c`."""
+    ridge = Ridge.of_features(train.astype(float), np.arange(len(train)))
+    fits = (ridge.fit(targets, [1 / one]) for one in c)
+    return np.array([test @ fit.coefficients + fit.intercepts + targets.mean(axis=0) for fit in fits])

@@ -1,6 +1,7 @@
 """One hidden layer per target, trained as scikit-learn's `MLPClassifier` trains it, all targets side by side.
 
-The networks share no weights, only their matrix products. Shorter runs are read off along the longest.
+The networks share no weights, only their matrix products. Shorter runs are read off along the longest. Targets that are
+numbers are learned as by `MLPRegressor`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -81,7 +82,8 @@ class _Networks:
 
     def learn(self, inputs: np.ndarray, targets: np.ndarray, alpha: float) -> None:
         hidden, margins = self.forward(inputs)
-        errors = (0.5 + 0.5 * np.tanh(0.5 * margins) - targets) / len(inputs)
+        outputs = 0.5 + 0.5 * np.tanh(0.5 * margins) if targets.dtype == bool else margins
+        errors = (outputs - targets).astype(np.float32) / len(inputs)
         bias_gradient, output_gradient = _propagate(hidden, errors, self.output)
         np.matmul(inputs.T, hidden.reshape(len(inputs), -1), out=self.weight_gradient)
         gradients = (self.weight_gradient, bias_gradient, output_gradient, errors.sum(axis=0))

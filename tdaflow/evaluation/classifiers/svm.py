@@ -132,15 +132,22 @@ def svm(
 def landmark_svm(
     train: np.ndarray, targets: np.ndarray, test: np.ndarray, seed: int, gamma: Sequence[float], c: Sequence[float]
 ) -> np.ndarray:
-    """A least-squares SVM (Suykens and Vandewalle) on Nystrom's features, whose time and memory grow linearly."""
+    """A least-squares SVM (Suykens and Vandewalle)."""
+    return kernel_ridge(train, np.where(targets, 1, -1), test, seed, gamma, c)
+
+
+def kernel_ridge(
+    train: np.ndarray, targets: np.ndarray, test: np.ndarray, seed: int, gamma: Sequence[float], c: Sequence[float]
+) -> np.ndarray:
+    """On Nystrom's features, so that time and memory grow linearly."""
     landmarks = train[np.random.default_rng(seed).permutation(len(train))[:LANDMARKS]]
-    signs = np.where(targets, 1, -1).astype(np.float32)
-    decisions, balance = np.empty((len(gamma), len(c), len(test), targets.shape[1])), signs.mean(axis=0)
+    targets = targets.astype(np.float32)
+    decisions, balance = np.empty((len(gamma), len(c), len(test), targets.shape[1])), targets.mean(axis=0)
     for g, width in enumerate(np.multiply(gamma, _scale(train)).tolist()):
         kernel, unseen, among = (rbf(rows, landmarks, width) for rows in (train, test, landmarks))
         centre = kernel.mean(axis=0)
         kernel -= centre
-        products, moments = (kernel.T @ kernel).astype(float), kernel.T @ (signs - balance)
+        products, moments = (kernel.T @ kernel).astype(float), kernel.T @ (targets - balance)
         jitter = 1e-6 * (1 + products.diagonal().mean()) * np.eye(len(among))  # repeated landmarks make it singular
         for k, cost in enumerate(c):
             weights = np.linalg.solve(products + among / cost + jitter, moments)

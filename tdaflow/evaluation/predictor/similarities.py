@@ -1,6 +1,7 @@
 """How alike documents are to the landmarks, in one block of features. All that these hold is arrays."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -38,6 +39,10 @@ class Gaussian:
     def __call__(self, block: np.ndarray) -> np.ndarray:
         return rbf(self._placed(block), self.landmarks, 1)
 
+    @cached_property
+    def among_landmarks(self) -> np.ndarray:
+        return rbf(self.landmarks, self.landmarks, 1)
+
 
 @dataclass(frozen=True)
 class Cosine:
@@ -55,9 +60,12 @@ class Cosine:
         rows = weighting.rows(counts)
         return cls(weighting.terms, weighting.weights, rows.data, rows.indices, rows.indptr)
 
+    @property
+    def landmarks(self) -> csr_matrix:
+        return csr_matrix((self.data, self.indices, self.indptr), (len(self.indptr) - 1, len(self.terms)))
+
     def __call__(self, counts: csr_matrix) -> np.ndarray:
-        rows = TfIdf(self.terms, self.weights).rows(counts)
-        landmarks = csr_matrix((self.data, self.indices, self.indptr), (len(self.indptr) - 1, len(self.terms)))
+        rows, landmarks = TfIdf(self.terms, self.weights).rows(counts), self.landmarks
         # Common terms make nearly all of the products, and those are far quicker dense.
         common = np.bincount(self.indices, minlength=len(self.terms)) > _COMMON_SHARE * landmarks.shape[0]
         dense = rows[:, common].toarray() @ landmarks[:, common].toarray().T

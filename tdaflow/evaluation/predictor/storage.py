@@ -1,6 +1,7 @@
 """A predictor as the bytes of one safetensors file: its arrays, and a description in JSON among them."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import fields
 from typing import Any
 
@@ -8,13 +9,15 @@ import numpy as np
 import safetensors.numpy
 
 from flowcore.errors import UserError, first_line
-from tdaflow.evaluation.predictor.model import Head, Predictor
+from tdaflow.evaluation.predictor.heads import Head
+from tdaflow.evaluation.predictor.model import Predictor
 from tdaflow.evaluation.predictor.similarities import similarity_kind
 from tdaflow.topology.bars import Window
 from tdaflow.topology.vectorisers import Representation
 
-FORMAT_VERSION = 2
-"""Format 1 differs only in the fingerprint of an encoder that has linked folders."""
+FORMAT_VERSION = 3
+FIRST_EVENLY_SPACED = 3
+"""Earlier formats learned from texts with their layout. Format 1 also has another fingerprint for linked folders."""
 
 
 def predictor_bytes(predictor: Predictor, recipe: dict[str, Any]) -> bytes:
@@ -27,12 +30,12 @@ def predictor_bytes(predictor: Predictor, recipe: dict[str, Any]) -> bytes:
         "blocks": list(predictor.similarities),
         "labels": {name: predictor.classes[name] for name in predictor.heads},
     }
-    parts = {"block": predictor.similarities.values(), "label": predictor.heads.values()}
+    parts: dict[str, Iterable[Any]] = {"block": predictor.similarities.values(), "label": predictor.heads.values()}
     arrays = {
-        f"{kind} {place}/{name}": np.ascontiguousarray(array)
+        f"{kind} {place}/{field.name}": np.ascontiguousarray(getattr(member, field.name))
         for kind, members in parts.items()
         for place, member in enumerate(members)
-        for name, array in vars(member).items()
+        for field in fields(member)
     }
     return safetensors.numpy.save(arrays | {"description": np.frombuffer(json.dumps(description).encode(), np.uint8)})
 

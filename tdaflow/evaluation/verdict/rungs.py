@@ -1,0 +1,5 @@
+"""The rungs of the ladder. Each has the features of those before it, but for the last."""
+
+BASELINE, LENGTH, SPREAD, CONTROLS, TOPOLOGY = "baseline", "length", "spread", "controls", "topology"
+"""There is a rung `CONTROLS` only if the user names some."""
+ALONE = "topology alone"
