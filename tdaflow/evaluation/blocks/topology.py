@@ -7,6 +7,8 @@ from tdaflow.evaluation.descriptions import Fold
 from tdaflow.evaluation.scaling import joined
 from tdaflow.topology.bars import Bars, Window
 
+_LEAST_SHARE_OF_AN_AXIS = 1e-5
+
 
 def vectorised(degrees: list[Bars], fold: Fold) -> np.ndarray:
     """The degrees side by side, with equal variance."""
@@ -24,7 +26,9 @@ def bar_sizes(bars: Bars) -> np.ndarray:
 
 def on_principal_axes(block: np.ndarray, fold: Fold) -> np.ndarray:
     """Blurred images have few axes that matter, and turning onto those keeps distances."""
-    return block @ principal_axes(block[fold.train])
+    turned = block @ principal_axes(block[fold.train])
+    variances = turned[fold.train].var(axis=0)
+    return turned[:, variances > _LEAST_SHARE_OF_AN_AXIS * variances.sum()]
 
 
 def columns(degrees: list[Bars], fold: Fold) -> np.ndarray:

@@ -1,13 +1,24 @@
 """From held-out predictions to probabilities."""
 
 import numpy as np
-from scipy.special import log_softmax
+from scipy.special import chdtri, log_softmax
 
 from flowcore.statistics import design_effect
 
 NEVER = -1e6
 """The logit of a class that training never saw."""
 _LARGE_SLOPE, _PULL_FROM_ZERO = 10, 0.25
+
+
+def _document_weights(is_class: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Documents that share their group's class count as fewer, and unequal classes may count as equal.
+
+    With few groups, a class can be larger only because one of its groups is. That says nothing of a new group.
+    """
+    effect, sizes = design_effect(is_class, groups), is_class.sum(axis=0)
+    imbalance = ((sizes - sizes.mean()) ** 2).sum() / sizes.mean()
+    is_by_chance = imbalance < (effect - 1) * chdtri(len(sizes) - 1, 0.05)
+    return is_class @ (sizes.mean() / sizes if is_by_chance else np.ones(len(sizes))) / effect
 
 
 def calibration(held_out: np.ndarray, targets: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -23,15 +34,15 @@ def calibration(held_out: np.ndarray, targets: np.ndarray, groups: np.ndarray) -
         return 0 * own, np.where(seen, 0, NEVER)
     units = np.where((spreads := held_out.std(axis=0)) > 1e-9, spreads, np.inf)
     inputs, observed = (held_out / units @ own)[:, seen], is_class[:, seen]
-    weight = 1 / design_effect(targets, groups)
+    weights = _document_weights(observed, groups)
 
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         slopes, intercepts = parameters.reshape(2, -1)
         logs = log_softmax(inputs * slopes + intercepts, axis=1)
-        errors = weight * (np.exp(logs) - observed)
+        errors = weights[:, None] * (np.exp(logs) - observed)
         prior = (slopes / _LARGE_SLOPE) ** 2 / 2 - _PULL_FROM_ZERO * np.log(slopes)
         by_slope = (errors * inputs).sum(axis=0) + slopes / _LARGE_SLOPE**2 - _PULL_FROM_ZERO / slopes
-        return prior.sum() - weight * logs[observed].sum(), np.concatenate([by_slope, errors.sum(axis=0)])
+        return prior.sum() - weights @ logs[observed], np.concatenate([by_slope, errors.sum(axis=0)])
 
     bounds = [(1e-4, None)] * seen.sum() + [(None, None)] * seen.sum()
     found = minimize(loss, np.repeat([1.0, 0.0], seen.sum()), jac=True, method="L-BFGS-B", bounds=bounds).x

@@ -11,11 +11,10 @@ from flowcore.statistics import placements
 from tdaflow.corpus.labels import MISSING, Label
 from tdaflow.evaluation.predictions import mean_auc
 from tdaflow.evaluation.predictor.calibration import calibration
-from tdaflow.evaluation.predictor.weights import kernel_weights
+from tdaflow.evaluation.predictor.weights import PENALTIES, kernel_weights
 from tdaflow.evaluation.ridge import Ridge, RidgeFit
 
 ROWS_AT_ONCE = 3000
-PENALTIES = np.geomspace(0.01, 100, 17)
 _MOST_FOR_WEIGHTS = 1000
 _EASY_AUC, _AUC_FOR_WORDS_ALONE, _AUC_FOR_PENALTY = 0.98, 0.01, 0.002
 """Above the first, a label is easy. The others are what a plainer model may then lose."""
@@ -68,7 +67,7 @@ class Training:
         if len(some) < 2 or blocks == 1:
             return np.full(blocks, 1 / blocks, np.float32)
         kernels = [kernel[np.ix_(some, some)] for kernel in self.among_landmarks]
-        return kernel_weights(kernels, targets[: len(some)]).astype(np.float32)
+        return kernel_weights(kernels, targets[: len(some)], self.groups[self.shuffled[some]]).astype(np.float32)
 
     def _ridge(self, weights: np.ndarray) -> Ridge:
         summed, groups = np.tensordot(weights, self.among_landmarks, 1), self.groups[self._rows]

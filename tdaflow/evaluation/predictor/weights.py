@@ -5,10 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 import scipy.linalg
 
-_STEPS = 15
+from flowcore.statistics import design_effect
+from tdaflow.evaluation.ridge import Ridge
+
+PENALTIES = np.geomspace(0.01, 100, 17)
+_STEPS, _ROUNDS = 15, 4
+_LARGE_DESIGN_EFFECT = 1.5
 
 
-def kernel_weights(kernels: Sequence[np.ndarray], targets: np.ndarray) -> np.ndarray:
+def _likeliest(kernels: Sequence[np.ndarray], targets: np.ndarray) -> np.ndarray:
     """The kernels' shares in the sum under which a Gaussian process finds the targets likeliest."""
     from scipy.optimize import minimize
 
@@ -30,3 +35,27 @@ def kernel_weights(kernels: Sequence[np.ndarray], targets: np.ndarray) -> np.nda
     )
     weights = np.exp(found.x[:-1])
     return weights / weights.sum()
+
+
+def _best_for_new_groups(kernels: Sequence[np.ndarray], targets: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Forward selection, in which a kernel can be taken again, by the error on groups that are left out."""
+
+    def error(counts: np.ndarray) -> float:
+        summed = np.tensordot(counts / counts.sum(), kernels, 1)
+        return float(((Ridge.of_kernel(summed, groups).fit(targets, PENALTIES[::2]).held_out - targets) ** 2).sum())
+
+    counts = np.zeros(len(kernels), np.float32)
+    for _ in range(_ROUNDS):
+        counts = min(counts + np.eye(len(kernels), dtype=np.float32), key=error)
+    return counts / counts.sum()
+
+
+def kernel_weights(kernels: Sequence[np.ndarray], targets: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """They sum to 1.
+
+    The likelihood takes documents as independent. Where a group shares its label, it would favour a block that only
+    recognises the group.
+    """
+    if np.ptp(targets, axis=0).any() and np.ptp(groups) and design_effect(targets, groups) > _LARGE_DESIGN_EFFECT:
+        return _best_for_new_groups(kernels, targets, groups)
+    return _likeliest(kernels, targets)
