@@ -1,7 +1,8 @@
 """The default grids against scikit-learn's GridSearchCV: 600 talks, 14 labels, 3 folds, two cores.
 
 Both sides get the same feature tables (doc2vec, and doc2vec with images), outer folds and inner folds.
-Ray is running and joblib's workers are up before the clocks start; Tune's own workers start within our time.
+Ray is running and joblib's workers are up before the clocks start; Tune's own workers start within our time,
+and so does the verdict's ladder.
 
     python benchmarks/classifiers.py TED_FOLDER [ENCODER]
 """
@@ -26,11 +27,12 @@ from flowcore.run_folder import open_run
 from tdaflow.evaluation.classifiers import CLASSIFIERS
 from tdaflow.evaluation.feature_sets import feature_table
 from tdaflow.evaluation.folds import assign_folds
+from tdaflow.pipeline.blocks import measure_blocks
 from tdaflow.pipeline.clouds import embed, find_encoders
 from tdaflow.pipeline.diagrams import find_diagrams
 from tdaflow.pipeline.doc2vec import Doc2VecStages
-from tdaflow.pipeline.experiment import Experiment
-from tdaflow.pipeline.grid import score_grid
+from tdaflow.pipeline.experiment import Experiment, Features
+from tdaflow.pipeline.grid import run_grid
 from tdaflow.pipeline.reading import find_corpus, read_documents
 from tdaflow.pipeline.task import TaskColumns
 from tdaflow.settings import StudySettings
@@ -59,7 +61,9 @@ def scikit_learn(classifier, experiment):
         train = task.folds != fold
         inner = assign_folds(codes[train], task.groups[train], settings.inner_folds, settings.seed)
         for features in settings.feature_sets:
-            table = feature_table(settings.baseline, features, experiment.fold(*experiment.representations, train))
+            table = feature_table(
+                settings.baseline, features, experiment.features.fold(*experiment.representations, train)
+            )
             jobs += [delayed(searched)(classifier, settings.grid, table, column, train, inner) for column in codes.T]
     return np.mean(Parallel(2)(jobs))
 
@@ -68,10 +72,11 @@ def prepared(run, settings):
     """The stages before the grid."""
     files = find_corpus(run, settings.corpus, settings)
     columns = TaskColumns.of(files, settings)
-    corpus = columns.skip_unlabelled(read_documents(run, files, settings, columns.wanted))
+    corpus = columns.skip_unfit(read_documents(run, files, settings, columns.wanted))
     corpus = find_diagrams(run, embed(run, corpus, find_encoders(files, settings), 0), settings)
     corpus = Doc2VecStages(run, corpus.used, settings.doc2vec_epochs, settings.seed).add_vectors(corpus)
-    return Experiment(corpus, columns.task(corpus, settings.folds, settings.seed), settings, [])
+    features = Features(measure_blocks(run, corpus, ["spread"]), settings)
+    return Experiment(columns.task(corpus, settings.folds, settings.seed), settings, features, features, {})
 
 
 def main(corpus, encoder="minilm"):
@@ -80,7 +85,7 @@ def main(corpus, encoder="minilm"):
         settings = StudySettings(corpus=corpus, out=out, encoder=encoder, **options)
         with open_run(out, "tdaflow run", settings, []) as run:
             experiment = prepared(run, settings)
-            ours, scores = timed(lambda: score_grid(run, experiment))
+            ours, scores = timed(lambda: run_grid(run, experiment).scores())
             print(f"Starting Ray took {run.seconds['start Ray']:.1f} s.")
 
             Parallel(2)(delayed(SVC)() for _ in range(4))

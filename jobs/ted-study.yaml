@@ -1,4 +1,4 @@
-# The study of Das, Haque and Tanveer on Kaggle's "TED Talks" files, with a length control:
+# The study of Das, Haque and Tanveer on Kaggle's "TED Talks" files, with the verdict's controls:
 #   tdaflow run TED_FOLDER --out runs/ted --config jobs/ted-study.yaml
 encoder: [minilm]
 metric: angular

@@ -59,11 +59,11 @@ def test_only_one_module_uses_rays_private_parts_and_none_uses_mocks():
 
 
 ADDITIONS = {
-    "tdaflow/evaluation/blocks/spread.py": (
+    "tdaflow/evaluation/blocks/width.py": (
         "def measure(clouds):\n    return [[cloud.std()] for cloud in clouds]",
         "tdaflow/evaluation/blocks/__init__.py",
         "BLOCKS = {",
-        '"spread": Block("spread of the cloud", "spread", "cloud"),',
+        '"width": Block("width of the cloud", "width", "cloud"),',
     ),
     "tdaflow/topology/bar_count.py": (
         "import numpy\ndef count(bars):\n    return numpy.bincount(bars.owners, minlength=bars.diagrams)[:, None] / 1",
@@ -86,18 +86,18 @@ def test_a_block_a_vectoriser_and_a_classifier_are_a_file_and_a_line_each_and_an
     for file, (code, registry, opening, line) in ADDITIONS.items():
         (copy / file).write_text(code)
         edit(copy / registry, opening, opening + line)
-    assert {"spread,", "count,", "linear,"} <= set(in_copy("-m", "tdaflow", "run", "--help").split())
+    assert {"width,", "count,", "linear,"} <= set(in_copy("-m", "tdaflow", "run", "--help").split())
     random = np.random.default_rng(0)
     clouds = [random.normal(scale=1 + 3 * (number % 2), size=(20, 3)).tolist() for number in range(24)]
     pd.DataFrame({"id": range(24), "label": [0, 1] * 12, "vector": clouds}).to_parquet(copy / "a.parquet")
-    options = "--baseline spread --vectoriser count --classifier linear --folds 2 --no-controls"
+    options = "--baseline width --vectoriser count --classifier linear --folds 2 --no-controls"
     command = ["-m", "tdaflow", "run", "a.parquet", "--out", "out", *options.split()]
-    assert "The baseline, spread of the cloud, scores 1.000" in in_copy(*command)
+    assert "width of the cloud, the classifiers have an accuracy of 1.000" in in_copy(*command)
     assert "Nearest mean" in (copy / "out/report.html").read_text()
 
     predictor = (copy / "out/predictor.safetensors").read_bytes()
-    edit(copy / "tdaflow/evaluation/predictor/ridge.py", "geomspace(0.01, 100, 17)", "geomspace(500, 900, 2)")
-    edit(copy / "tdaflow/evaluation/blocks/spread.py", "cloud.std()", "float(len(cloud))")
-    assert "scores 0.500" in in_copy(*command)
+    edit(copy / "tdaflow/evaluation/predictor/weights.py", "geomspace(0.01, 100, 17)", "geomspace(500, 900, 2)")
+    edit(copy / "tdaflow/evaluation/blocks/width.py", "cloud.std()", "float(len(cloud))")
+    assert "classifiers have an accuracy of 0.500" in in_copy(*command)
     assert (copy / "out/predictor.safetensors").read_bytes() != predictor
     assert "diagrams" not in json.loads((copy / "out/run.json").read_text())["nodes"]

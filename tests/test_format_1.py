@@ -43,11 +43,12 @@ def test_a_study_resumes_to_its_results():
         name: pd.read_parquet(f"study/{name}.parquet") for name in ("documents", "diagrams", "labels", "scores")
     }
     tdaflow.run(**before["settings"])
-    assert (record("study")["format_version"], record("study")["files"]) == (2, before["files"])
+    assert record("study")["format_version"] == 2
+    assert set(record("study")["files"]) > set(before["files"])
     # With twelve documents, another processor's rounding can flip a prediction.
     found = pd.read_parquet("study/scores.parquet")
     assert (found["accuracy"] - expected["scores"]["accuracy"]).abs().mean() < 0.05
-    rounded = ["accuracy", "auc", "settings"]
+    rounded = ["accuracy", "auc", "r2", "settings"]
     for name, table in expected.items():
         found = pd.read_parquet(f"study/{name}.parquet")
         pd.testing.assert_frame_equal(

@@ -49,7 +49,10 @@ def test_links_lead_to_files():
 def test_the_commands_run_on_small_files_of_their_names(make_essays, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "jobs", "jobs")
-    essays, random = make_essays(24).assign(stars=[1, 5] * 12, author=list("abcdef") * 4), np.random.default_rng(0)
+    essays, random = (
+        make_essays(24).assign(stars=[1, 5] * 12, author=list("abcdef") * 4, year=[2023] * 16 + [2024] * 8),
+        np.random.default_rng(0),
+    )
     essays.to_csv("reviews.csv")
     essays[:3].to_csv("new.csv")
     answers = {"human": essays["text"][::2].tolist(), "machine": essays["text"][1::2].tolist()}

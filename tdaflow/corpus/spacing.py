@@ -2,7 +2,7 @@
 
 import re
 
-_GLUED = re.compile(r"""(?<=[.?!)\]])(?=[A-Z(\[])|(?<=[.?!]["”])(?=[A-Z(\[])""")
+_GLUED = re.compile(r"""[.?!)\]]["”]?(?=[A-Z(\[])""")
 
 
 def collapsed(text: str) -> str:
@@ -16,4 +16,4 @@ def unglued(text: str) -> str:
     >>> unglued("The end.Next one?(Laughter)Yes.")
     'The end. Next one? (Laughter) Yes.'
     """
-    return _GLUED.sub(" ", text)
+    return _GLUED.sub(r"\g<0> ", text)

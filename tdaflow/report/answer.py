@@ -17,7 +17,7 @@ from tdaflow.findings import Accounting, ClassSkips, StudyFindings
 from tdaflow.settings import StudySettings
 
 _NOTABLE_UNKNOWN = 0.05
-_LOPSIDED_P, _LOPSIDED_RATIO, _MOST_LOPSIDED_LINES = 0.01, 2, 3
+_LOPSIDED_P, _LOPSIDED_RATIO, _MOST_LOPSIDED_LINES = 0.01, 2, 1
 
 
 def points(gain: float) -> str:

@@ -40,7 +40,7 @@ def read_documents(tmp_path_factory):
             if not with_task:
                 return reading.read_documents(run, files, settings, {})
             columns = TaskColumns.of(files, settings)
-            described = columns.skip_unlabelled(reading.read_documents(run, files, settings, columns.wanted))
+            described = columns.skip_unfit(reading.read_documents(run, files, settings, columns.wanted))
             return described, columns.task(described, settings.folds, settings.seed)
 
         yield read

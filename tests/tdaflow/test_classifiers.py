@@ -2,13 +2,15 @@ import itertools
 
 import numpy as np
 import pytest
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression
-from sklearn.neural_network import MLPClassifier
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.svm import SVC
 
 from tdaflow.evaluation.classifiers.logistic import logistic
 from tdaflow.evaluation.classifiers.mlp import mlp
-from tdaflow.evaluation.classifiers.svm import svm
+from tdaflow.evaluation.classifiers.svm import kernel_ridge, svm
 
 
 @pytest.fixture(params=[(260, 20), (50, 120), (6, 3)], ids=["tall", "wide", "tiny"])
@@ -51,3 +53,15 @@ def test_the_mlp_follows_mlpclassifier_step_for_step(problem):
         np.testing.assert_allclose(
             1 / (1 + np.exp(-ours[0, a, e, :, column])), theirs.predict_proba(test)[:, 1], atol=1e-4
         )
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_numbers_are_learned_as_by_mlpregressor_and_kernelridge():
+    table = np.random.default_rng(0).normal(size=(130, 5)).astype(np.float32)
+    train, numbers, test = table[:100], table[:100, :1] * table[:100, 1:2], table[100:]
+    theirs = MLPRegressor(hidden_layer_sizes=(16,), alpha=1, max_iter=9, random_state=5).fit(train, numbers[:, 0])
+    np.testing.assert_allclose(mlp(train, numbers, test, 5, [16], [1], [9]).ravel(), theirs.predict(test), atol=1e-4)
+    # A large constant in the kernel is an intercept without a penalty.
+    kernel = rbf_kernel(table.astype(float), train, gamma=1 / (5 * train.var())) + 1e5
+    expected = KernelRidge(alpha=0.5, kernel="precomputed").fit(kernel[:100], numbers).predict(kernel[100:])
+    np.testing.assert_allclose(kernel_ridge(train, numbers, test, 0, [1], [2])[0, 0], expected, atol=2e-3)

@@ -69,6 +69,6 @@ def test_an_interrupted_run_fails_leaves_no_process_and_resumes(corpus, tmp_path
 
     result = python(*command)
     assert result.returncode == 0, result.stderr
-    assert result.stdout.startswith("Topology ")
+    assert result.stdout.startswith(("No. ", "Cannot tell "))
     assert all("%|" in line for line in result.stderr.splitlines() if line), "only progress bars"
     assert len(pd.read_parquet(tmp_path / "out" / "scores.parquet")) == 5 * 2

@@ -1,12 +1,12 @@
 import inspect
 import pkgutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
-import pandas as pd
 import pytest
-from scipy import stats
-from sklearn.metrics import roc_auc_score
+from sklearn.linear_model import Ridge
+from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
@@ -14,7 +14,6 @@ from sklearn.svm import SVC
 from tdaflow.corpus.labels import Label
 from tdaflow.evaluation.blocks import BASELINES, FEATURE_SETS, doc2vec, tfidf
 from tdaflow.evaluation.classifiers import CLASSIFIERS, svm
-from tdaflow.evaluation.comparison import gain, holm
 from tdaflow.evaluation.descriptions import DIAGRAMS, Descriptions, Fold
 from tdaflow.evaluation.feature_sets import feature_table
 from tdaflow.evaluation.folds import assign_folds, linked_groups
@@ -26,13 +25,20 @@ RANDOM = np.random.default_rng(0)
 TABLE = RANDOM.normal(size=(150, 6)).astype(np.float32)
 SIGNAL = TABLE[:, 0] * TABLE[:, 1] + TABLE[:, 2] + RANDOM.normal(size=150) / 2
 IS_TEST, GROUPS = np.arange(150) >= 120, np.arange(150)
-SEARCH = Search(CLASSIFIERS["svm"].function_for(150), {"gamma": [1], "c": [0.01, 1, 100]}, 3, 0)
+SEARCH = Search(CLASSIFIERS["svm"].function_for(150), None, {"gamma": [1], "c": [0.01, 1, 100]}, 3, 0)
 IMAGE = Representation("e", "angular", "image", 30, 0.01)
 TWO = Label("two", ["no", "yes"], (SIGNAL > 0).astype(int))
 
 
+def scored(search, *arguments):
+    return [
+        SimpleNamespace(**one.scores(), settings=one.settings, documents=len(one.rows))
+        for one in search.predict(*arguments)
+    ]
+
+
 def test_a_fold_is_scored_as_a_grid_search_on_its_training_documents():
-    (score,) = SEARCH.score(TABLE, [TWO], IS_TEST, GROUPS)
+    (score,) = scored(SEARCH, TABLE, [TWO], IS_TEST, GROUPS)
     inner = PredefinedSplit(assign_folds(TWO.codes[:120, None], GROUPS[:120], 3, 0))
     theirs = GridSearchCV(SVC(), {"C": SEARCH.grid["c"]}, cv=inner).fit(TABLE[:120], TWO.codes[:120])
     assert score.settings["c"] == theirs.best_params_["C"]
@@ -42,7 +48,7 @@ def test_a_fold_is_scored_as_a_grid_search_on_its_training_documents():
 
 def test_test_labels_have_no_say_in_the_settings():
     flipped = replace(TWO, name="flipped", codes=np.where(IS_TEST, 1 - TWO.codes, TWO.codes))
-    honest, contrary = SEARCH.score(TABLE, [TWO, flipped], IS_TEST, GROUPS)
+    honest, contrary = scored(SEARCH, TABLE, [TWO, flipped], IS_TEST, GROUPS)
     assert honest.settings == contrary.settings
     assert honest.accuracy + contrary.accuracy == pytest.approx(1)
 
@@ -50,7 +56,7 @@ def test_test_labels_have_no_say_in_the_settings():
 def test_several_classes_with_missing_values_go_one_against_the_rest():
     codes = np.where(np.arange(150) % 7 == 0, -1, np.digitize(SIGNAL, [-0.5, 0.5]))
     search = replace(SEARCH, grid={"gamma": [1], "c": [1]})
-    _, score = search.score(TABLE, [TWO, Label("three", list("abc"), codes)], IS_TEST, GROUPS)
+    _, score = scored(search, TABLE, [TWO, Label("three", list("abc"), codes)], IS_TEST, GROUPS)
     train, test = ~IS_TEST & (codes >= 0), IS_TEST & (codes >= 0)
     assert score.accuracy == OneVsRestClassifier(SVC()).fit(TABLE[train], codes[train]).score(TABLE[test], codes[test])
     assert score.documents == test.sum()
@@ -58,8 +64,10 @@ def test_several_classes_with_missing_values_go_one_against_the_rest():
 
 @pytest.mark.parametrize("classifier", CLASSIFIERS)
 def test_a_class_that_training_never_saw_is_never_predicted(classifier):
-    search = Search(CLASSIFIERS[classifier].function_for(150), CLASSIFIERS[classifier].grid, 3, 0)
-    (score,) = search.score(TABLE, [Label("rare", ["no", "yes"], (np.arange(150) >= 147).astype(int))], IS_TEST, GROUPS)
+    search = Search(CLASSIFIERS[classifier].function_for(150), None, CLASSIFIERS[classifier].grid, 3, 0)
+    (score,) = scored(
+        search, TABLE, [Label("rare", ["no", "yes"], (np.arange(150) >= 147).astype(int))], IS_TEST, GROUPS
+    )
     assert (score.accuracy, score.auc) == (0.9, 0.5)
 
 
@@ -119,14 +127,10 @@ def test_too_many_documents_for_a_kernel_matrix_get_an_svm_that_scores_alike(mon
     table = np.random.default_rng(1).normal(size=(1500, 4)).astype(np.float32)
     label = Label("ring", ["in", "out"], (np.linalg.norm(table, axis=1) > 1.8).astype(int))
     exact, approximate = (
-        replace(SEARCH, function=name).score(table, [label], np.arange(1500) >= 1000, np.arange(1500))[0].accuracy
+        scored(replace(SEARCH, function=name), table, [label], np.arange(1500) >= 1000, np.arange(1500))[0].accuracy
         for name in functions
     )
     assert approximate == pytest.approx(exact, abs=0.03)
-
-
-def test_holms_adjustment_follows_its_definition():
-    np.testing.assert_allclose(holm(np.array([0.04, 0.01, 0.03, 0.6])), [0.09, 0.04, 0.09, 0.6])
 
 
 def test_doc2vec_repeats_itself_and_reads_past_ten_thousand_words():
@@ -158,12 +162,12 @@ def test_inferred_vectors_are_like_gensims_and_do_not_depend_on_what_came_before
     assert np.linalg.norm(ours - theirs) < 0.4 * np.linalg.norm(theirs - theirs.mean(axis=0))
 
 
-def test_the_interval_is_the_corrected_resampled_t_interval():
-    differences = np.array([0.01, 0.03, -0.01, 0.02, 0.0])
-    scores = pd.DataFrame(
-        {"fold": [*range(5)] * 2, "features": ["a"] * 5 + ["b"] * 5, "accuracy": [*0.7 + differences, *[0.7] * 5]}
-    )
-    found = gain(scores, "a", "b")
-    expected = stats.t.interval(0.95, 4, differences.mean(), differences.std(ddof=1) * np.sqrt(1 / 5 + 1 / 4))
-    assert (found.low, found.high) == pytest.approx(expected)
-    assert stats.t.interval(1 - found.p, 4, found.mean, differences.std(ddof=1) * np.sqrt(0.45))[0] == pytest.approx(0)
+def test_a_number_is_scored_as_a_grid_search_of_ridge_regression():
+    label = Label("number", [], np.zeros(150, int), 100 + 7 * (TABLE[:, 0] + SIGNAL).astype(float))
+    search = Search("", CLASSIFIERS["logistic"].function_for_numbers, {"c": [0.001, 0.1, 10]}, 3, 0)
+    (found,) = search.predict(TABLE, [label], IS_TEST, GROUPS)
+    inner = PredefinedSplit(assign_folds(label.strata(np.arange(120))[:, None], GROUPS[:120], 3, 0))
+    theirs = GridSearchCV(Ridge(), {"alpha": [1000, 10, 0.1]}, cv=inner, scoring="neg_mean_squared_error")
+    theirs.fit(TABLE[:120], label.numbers[:120])
+    np.testing.assert_allclose(found.values[:, 0], theirs.predict(TABLE[120:]), rtol=1e-5)
+    assert found.scores()["r2"] == pytest.approx(r2_score(label.numbers[120:], found.values))

@@ -26,9 +26,9 @@ def first(private_ray, rings, tmp_path_factory):
 
 def test_topology_is_credited_with_a_planted_loop_and_not_with_length_or_noise(first):
     gains = pd.read_parquet(f"{first.out}/gains.parquet").set_index("label")
-    assert ((gains["p_holm"] < 0.05) & (gains["gain"] > 0)).to_dict() == {"ring": True, "long": False, "coin": False}
-    assert first.summary.startswith("Topology adds to the mean vector and the length")
-    assert "Allowing for 3 tests, it helps with ring." in first.summary
+    assert (gains["answer"] == "yes").to_dict() == {"ring": True, "long": False, "coin": False}
+    assert first.summary.startswith("Yes. Topology adds to the mean vector, the length and the spread")
+    assert "Allowing for 3 tests, it helps with ring" in first.summary
     accuracy = first.scores.pivot_table("accuracy", "label", "features")
     assert accuracy.loc["ring", "shuffled"] < 0.65 < 0.9 < accuracy.loc["ring", "all"]
     assert accuracy.loc["long", "length"] > 0.8

@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 from sklearn.calibration import calibration_curve
 from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.kernel_ridge import KernelRidge
-from sklearn.metrics.pairwise import cosine_similarity, rbf_kernel
-from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+from sklearn.metrics import roc_auc_score
+from sklearn.metrics.pairwise import cosine_similarity
 
 from flowcore.errors import UserError
 from tdaflow.corpus.labels import Label
 from tdaflow.evaluation.blocks import predictor_blocks, tfidf
-from tdaflow.evaluation.blocks.counts import transcript_counts
+from tdaflow.evaluation.blocks.counts import NAMES, transcript_counts
 from tdaflow.evaluation.descriptions import DIAGRAMS, Descriptions, Fold
-from tdaflow.evaluation.predictor import model, ridge
+from tdaflow.evaluation.predictor import model
+from tdaflow.evaluation.predictor.explanation import explain
 from tdaflow.evaluation.predictor.model import Predictor
 from tdaflow.evaluation.predictor.similarities import Cosine
 from tdaflow.evaluation.predictor.storage import predictor_bytes, read_predictor
@@ -40,23 +40,7 @@ def fitted(labels=LABELS):
 
 @pytest.fixture(scope="module")
 def probabilities():
-    return fitted().probabilities(KNOWN, TEST)
-
-
-@pytest.mark.parametrize("by_landmarks", [False, True])
-def test_the_fit_and_its_held_out_predictions_are_scikit_learns(monkeypatch, by_landmarks):
-    monkeypatch.setattr(ridge, "_PENALTIES", np.array([0.5]))
-    kernel, targets, groups = (
-        rbf_kernel(MEANS[:40], gamma=0.3),
-        SIGNAL[:40, None],
-        np.maximum(np.arange(40) // 3 * 3, np.arange(40) * (np.arange(40) > 20)),
-    )
-    coefficients, held_out = ridge.ridge(kernel, kernel if by_landmarks else None, targets, groups)
-    theirs = KernelRidge(alpha=0.5, kernel="precomputed")
-    np.testing.assert_allclose(kernel @ coefficients, theirs.fit(kernel, targets).predict(kernel), atol=1e-3)
-    np.testing.assert_allclose(
-        held_out, cross_val_predict(theirs, kernel, targets, groups=groups, cv=LeaveOneGroupOut()), atol=1e-3
-    )
+    return fitted().predict(KNOWN, TEST, 4)
 
 
 def test_probabilities_are_calibrated_on_new_documents(probabilities):
@@ -78,19 +62,19 @@ def test_test_labels_have_no_say(probabilities):
     is_test = np.arange(COUNT) >= TEST[0]
     hidden = [replace(one, codes=np.where(is_test, 0, one.codes)) for one in LABELS]
     hidden[0] = replace(hidden[0], numbers=np.where(is_test, 0, SIGNAL))
-    np.testing.assert_equal(fitted(hidden).probabilities(KNOWN, TEST), probabilities)
+    np.testing.assert_equal(fitted(hidden).predict(KNOWN, TEST, 4), probabilities)
 
 
 def test_fewer_landmarks_than_documents_give_nearly_the_same(monkeypatch, probabilities):
     monkeypatch.setattr(model, "MOST_LANDMARKS", 250)
-    assert np.abs(fitted().probabilities(KNOWN, TEST)["high"] - probabilities["high"]).mean() < 0.03
+    assert np.abs(fitted().predict(KNOWN, TEST, 4)["high"] - probabilities["high"]).mean() < 0.03
 
 
 def test_a_stored_predictor_gives_the_same_probabilities_and_a_damaged_one_is_named(probabilities):
     content = predictor_bytes(fitted(), {"a": 1})
     predictor, recipe = read_predictor(content, "file")
-    np.testing.assert_allclose(predictor.probabilities(KNOWN, TEST)["third"], probabilities["third"], atol=1e-6)
-    assert recipe == {"a": 1, "format_version": 2}
+    np.testing.assert_allclose(predictor.predict(KNOWN, TEST, 4)["third"], probabilities["third"], atol=1e-6)
+    assert recipe == {"a": 1, "format_version": 3}
     with pytest.raises(UserError, match="file: is damaged"):
         read_predictor(content[:-9], "file")
 
@@ -112,3 +96,37 @@ def test_laughter_applause_and_questions_are_counted():
     )
     np.testing.assert_allclose(np.expm1(counts[3:6]), [2, 1, 0])
     assert counts[9] ** 2 == pytest.approx(2 / 8)
+    assert (len(NAMES), NAMES[3], NAMES[9]) == (len(counts), "laughter", "rate of question marks")
+
+
+def test_with_a_few_groups_that_each_have_one_label_it_never_answers_backwards():
+    areas = []
+    for seed in range(20):
+        random, groups = np.random.default_rng(seed), np.append(np.repeat(np.arange(10), 15), np.arange(10, 410))
+        means = random.normal(size=(410, 8))[groups] / 2 + random.normal(size=(550, 8)) + 0.5 * (groups % 2)[:, None]
+        fold = Fold(Descriptions(SENTENCES[:550], {("embedding", "e"): means}.get), BETTI, np.arange(150), 0)
+        label = Label("label", ["no", "yes"], groups % 2)
+        (found,) = Predictor.fitted(fold, ["embedding"], [label], groups).test(fold, [label], 4)
+        areas.append(roc_auc_score(label.codes[150:], found.values))
+    assert min(areas) > 0.55
+
+
+def test_a_short_document_is_judged_without_its_topology():
+    longest = BARS.persistences.reshape(COUNT, 3).max(axis=1)
+    predictor = fitted([Label("label", ["no", "yes"], (MEANS[:, 0] + 5 * longest > 3).astype(int))])
+    other = KNOWN._replace(read={("embedding", "e"): MEANS, (DIAGRAMS, "e", "angular"): [Bars.of([[]] * COUNT)]}.get)
+    ours, theirs = (predictor.predict(one, TEST[:300], 20)["label"][:, 1] for one in (KNOWN, other))
+    is_short = SENTENCES[TEST[:300]] < 20
+    np.testing.assert_array_equal(ours[is_short], theirs[is_short])
+    assert np.abs(ours - theirs)[~is_short].mean() > 0.1
+    assert np.corrcoef(ours[is_short], MEANS[TEST[:300], 0][is_short])[0, 1] > 0.8
+
+
+def test_where_the_words_suffice_a_quirk_of_length_gets_no_weight_and_the_words_are_named():
+    random, codes = np.random.default_rng(0), np.arange(200) % 2
+    texts = [" ".join([*random.choice(list("abcdefghij"), 12), ["honestly", "furthermore"][code]]) for code in codes]
+    fold = Fold(Descriptions(5 + 9 * codes, {("tfidf",): tfidf.measure(texts)}.get), BETTI, np.arange(200), 0)
+    predictor = Predictor.fitted(fold, ["tfidf", "length"], [Label("by", ["person", "machine"], codes)], np.arange(200))
+    assert predictor.heads["by"].shares.tolist() == [1, 0]
+    found = [(one.outcome, one.terms[0]) for one in explain(predictor, texts)]
+    assert found == [("person", "honestly"), ("machine", "furthermore")]

@@ -13,6 +13,7 @@ import ray
 import tdaflow
 from flowcore.errors import UserError
 from tdaflow.cli import main
+from tdaflow.evaluation.blocks import PREDICTOR_BLOCKS
 from tdaflow.pipeline import doc2vec
 
 pytestmark = pytest.mark.usefixtures("private_ray")
@@ -100,7 +101,7 @@ def test_each_documents_longest_loops_are_stored_as_sentences(first, table):
 def test_settings_of_the_shapes_are_axes_that_embed_nothing_again(table, resumable):
     axes = {"metric": ["angular", "cosine"], "vectoriser": ["image", "betti", "entropy"], "sigma": [0.01, 0.05]}
     result = study(table, resumable, classifier="logistic", no_controls=True, degree=[0, 1, 2], **axes)
-    assert computed(result) == {"embedded": 0, "scored": 2 * 4 * 3}
+    assert computed(result) == {"embedded": 0, "scored": (1 + 1) * 2 * 4 * 3}
     assert len(result.scores.drop_duplicates(list(axes))) == 2 * 4
     features = pd.read_parquet(f"{result.out}/features.parquet")
     assert features.assign(size=features["vector"].map(len)).groupby("vectoriser")["size"].agg(set).to_dict() == {
@@ -120,21 +121,48 @@ def test_new_texts_get_probabilities_from_the_stored_run(first, tmp_path):
         "sea": "The whale was near the reef. Is a tide really like a storm? Nobody expected a sailor. The anchor fell.",
         "law": "The judge was near the jury. Is a trial really like a ruling? Nobody expected a lawyer. Courts rise.",
         "unknown": "Qzx vvq wq\n\nZzq kq\n\nXq jjv\n\nVk qqj",
-        "short": "Hello.",
+        "short": "The jury was near the judge.",
+        "empty": "(Laughter)",
     }
     pd.DataFrame({"id": texts.keys(), "text": texts.values()}).to_csv(tmp_path / "new.csv", index=False)
     assert main(["predict", first.out, str(tmp_path / "new.csv"), "--out", str(tmp_path / "out")]) == 0
     rows = pd.read_parquet(tmp_path / "out" / "predictions.parquet")
-    np.testing.assert_allclose(rows.groupby(["id", "label"])["probability"].sum(), [1] * 6)
+    np.testing.assert_allclose(rows.groupby(["id", "label"])["probability"].sum(), [1] * 8)
     chosen = rows.query("predicted and label == 'label'").set_index("id")
-    assert chosen.loc[["sea", "law"], "class"].tolist() == ["sea", "law"]
+    assert chosen.loc[["sea", "law", "short"], "class"].tolist() == ["sea", "law", "law"]
     assert chosen.loc[["sea", "law"], "probability"].min() > chosen.loc["unknown", "probability"]
     assert rows.query("label == 'coin'")["probability"].between(0.25, 0.75).all()
-    assert pd.read_parquet(tmp_path / "out" / "documents.parquet")["status"].tolist() == ["ok"] * 3 + ["skipped"]
+    assert pd.read_parquet(tmp_path / "out" / "documents.parquet")["status"].tolist() == ["ok"] * 4 + ["skipped"]
     with pytest.raises(UserError, match="holds no predictor"):
         tdaflow.predict(tmp_path / "out", tmp_path / "new.csv", tmp_path / "again")
     with pytest.raises(UserError, match="has changed since the run"):
         tdaflow.predict(first.out, tmp_path / "new.csv", tmp_path / "again", encoder="bert")
+
+
+def test_white_space_changes_no_probability(first, tmp_path):
+    text = "# Notes\n- the whale\n- The judge\n\nA tide came.Then the jury left.  It was a reef.\nWas it a trial? No."
+    texts = [text, " ".join(text.split()), text.replace(" ", " \n\n"), text.replace(".T", ". T").replace("\n", "\r\n")]
+    rows = tdaflow.predict(first.out, texts, tmp_path).predictions
+    assert rows["id"].nunique() == 4
+    assert rows.groupby(["label", "class"])["probability"].agg(np.ptp).max() < 1e-6
+
+
+def test_the_predictor_learns_no_layout_though_the_study_sees_it(first, table, resumable):
+    laid_out = table.assign(text=table["text"].mask(table["id"] < "006", table["text"].str.replace("was ", "was\n\n")))
+    result = study(laid_out, resumable, classifier="ridge", baseline="tfidf", predictor_block=PREDICTOR_BLOCKS)
+    assert (result.documents["sentences"] > first.documents["sentences"]).sum() == computed(result)["embedded"] == 6
+    ours, earlier = (one.predictions.query("classifier == 'ridge'")["score"] for one in (result, first))
+    np.testing.assert_allclose(ours, earlier, atol=1e-5)
+
+
+def test_an_encoder_that_cannot_read_the_texts_gives_no_answer(tmp_path):
+    random, characters = np.random.default_rng(0), list("鲸珊瑚潮汐港礁锚豚屿")
+    texts = ["".join("".join(random.choice(characters, 6)) + "。" for _ in range(5)) for _ in range(12)]
+    options = {"folds": 2, "classifier": "logistic", "baseline": "embedding", "no_controls": True, "no_predictor": True}
+    result = tdaflow.run(texts, tmp_path, labels=[0, 1] * 6, **options)
+    assert result.verdict["answer"] == "cannot tell"
+    assert {"unknown tokens", "empty diagrams"} <= set(result.verdict["causes"])
+    assert "Try an --encoder for their language" in result.summary
 
 
 def test_the_report_opens_with_the_answer_and_nothing_stored_is_a_pickle(first):
@@ -146,6 +174,9 @@ def test_the_report_opens_with_the_answer_and_nothing_stored_is_a_pickle(first):
         ".parquet",
         ".json",
         ".html",
+        ".svg",
+        ".csv",
+        ".tex",
         ".log",
         ".safetensors",
     }
@@ -174,7 +205,7 @@ def test_a_changed_grid_rescores_only_its_classifier(table, resumable):
 def test_only_a_changed_text_is_embedded_again(first, table, resumable):
     table = table.assign(text=table["text"].mask(table["id"] == "003", table["text"] + " One more."))
     result = study(table, resumable, classifier="logistic")
-    assert computed(result) == {"embedded": 1, "scored": 5 * 3}
+    assert computed(result) == {"embedded": 1, "scored": (5 + 1) * 3}
     assert (result.documents["sentences"] - first.documents["sentences"]).sum() == 1
 
 
@@ -215,7 +246,7 @@ def test_predict_refuses_a_folder_whose_latest_run_was_interrupted_but_not_one_t
     with pytest.raises(UserError, match="no column 'lable'"):
         study(table, resumable, label="lable")
     assert (resumable / "out" / "run.json").read_text() == Path(first.out, "run.json").read_text()
-    monkeypatch.setattr("tdaflow.pipeline.study.score_grid", interrupt)
+    monkeypatch.setattr("tdaflow.pipeline.study.run_grid", interrupt)
     with pytest.raises(KeyboardInterrupt):
         study(table, resumable, label="coin")
     assert (resumable / "out" / "predictor.safetensors").read_bytes() == Path(
