@@ -20,7 +20,7 @@ from tdaflow.evaluation.blocks import mean_embedding, spread
 from tdaflow.evaluation.descriptions import DIAGRAMS, WORD_COUNTS, Descriptions, Fold
 from tdaflow.evaluation.folds import assign_folds
 from tdaflow.evaluation.predictions import pooled
-from tdaflow.evaluation.verdict.decision import Diagnostics, judge
+from tdaflow.evaluation.verdict.decision import Design, Diagnostics, judge
 from tdaflow.evaluation.verdict.ladder import ladder_predictions
 from tdaflow.topology.bars import Bars
 from tdaflow.topology.vectorisers import Representation
@@ -120,7 +120,7 @@ def verdicts(descriptions, image, named_values, columns, groups):
             parts[prediction.label.name][rung].append(prediction)
     for name, own in parts.items():
         rungs = {rung: pooled(predictions) for rung, predictions in own.items()}
-        yield name, judge({image: {name: rungs}}, groups, False, Diagnostics({}, {}))
+        yield name, judge({image: {name: rungs}}, Design(groups, folds, controls), Diagnostics({}, {}))
 
 
 def studies(seed, space):

@@ -93,7 +93,10 @@ class FeatureSample(NamedTuple):
 
 class StudyFindings(NamedTuple):
     labels: list[Label]
-    controls: list[str]
+    controls: dict[str, str]
+    """How each was read."""
+    split_sizes: tuple[int, int] | None
+    """Of a fixed split, the numbers of training and test documents."""
     verdict: Verdict
     scores: pd.DataFrame
     evidence: list[Evidence]

@@ -16,6 +16,7 @@ MISSING = -1
 NO_CLASS = (None,)
 """What result files have for the classes of a number."""
 _RULES = ("median", "classes", "number")
+_LARGEST_NUMBER = 1e30
 _MOST_CLASSES, _FEWEST_CODES_USED = 100, 0.9
 
 
@@ -36,8 +37,11 @@ class Label:
         return not self.classes
 
     def strata(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """What folds are balanced by: classes, or a number's ranks."""
-        return np.unique(self.targets()[rows, 0], return_inverse=True)[1] if self.is_number else self.codes[rows]
+        """What folds are balanced by: classes, or tenths of a number's distinct values."""
+        if not self.is_number:
+            return self.codes[rows]
+        distinct, ranks = np.unique(self.targets()[rows, 0], return_inverse=True)
+        return 10 * ranks // len(distinct)
 
     def in_classes(self) -> "Label":
         """A number as its two halves."""
@@ -125,6 +129,8 @@ def _label(name: str, spellings: list[str], rule: str | None, where: str) -> Lab
         return Label(name, classes, codes, None, could_be_either)
     amounts = numbers.astype(float)
     if rule == "number":
+        if (largest := np.abs(amounts).max()) and not 1 / _LARGEST_NUMBER < largest < _LARGEST_NUMBER:
+            raise UserError(f"{where}: numbers such as {largest:g} are too far from 1; give them in another unit")
         return Label(name, [], np.zeros(len(amounts), int), amounts)
     return Label(name, *_split_at_median(amounts), amounts, could_be_either)
 

@@ -28,6 +28,7 @@ _COLUMNS = {
     "notices": pa.list_(pa.string()),
     "key": pa.binary(32),  # names the sentences or the given vectors, so that equal documents share their work
     "text_key": pa.binary(32),  # also names the text with its stage tags
+    "copy_key": pa.binary(32),  # equal for texts that differ only in white space
     "points": pa.int32(),
     "words": pa.int64(),
     "characters": pa.int64(),
@@ -94,6 +95,7 @@ class Splitter:
             "notices": list(record.notices),
             "key": key.encode(),
             "text_key": digest(text, key).encode(),
+            "copy_key": (key if cloud else digest("".join(record.text.split()))).encode(),
             "points": len(sentences),
             "words": count_words(" ".join(sentences)),
             "characters": len(text),

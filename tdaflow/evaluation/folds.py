@@ -6,6 +6,9 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+NEVER_TESTED = -1
+"""The fold of the training documents of a fixed split. Its test documents are fold 0."""
+
 
 def linked_groups(*namings: Sequence[str]) -> np.ndarray:
     """Number the documents so that those which share a name, in any of the namings, share a number."""

@@ -22,15 +22,22 @@ class Prediction(NamedTuple):
     def codes(self) -> np.ndarray:
         return predicted_codes(self.values, self.threshold)
 
+    @property
+    def skill(self) -> float:
+        """R² for a number, and the Brier skill score for classes; NaN if the label does not vary here."""
+        targets = self.label.targets()[self.rows]
+        varies = (targets != targets[0]).any()
+        return 1 - squared_errors(targets, self.values).sum() / variations(targets).sum() if varies else np.nan
+
+    def only(self, chosen: np.ndarray) -> "Prediction":
+        return self._replace(rows=self.rows[chosen], values=self.values[chosen])
+
     def scores(self) -> dict[str, float]:
         """NaN for a score that does not apply, or that these documents cannot give."""
-        targets = self.label.targets()[self.rows]
         if self.label.is_number:
-            variation = variations(targets).sum()
-            r2 = 1 - squared_errors(targets, self.values).sum() / variation if np.ptp(targets) else np.nan
-            return {"accuracy": np.nan, "auc": np.nan, "r2": r2}
+            return {"accuracy": np.nan, "auc": np.nan, "r2": self.skill}
         accuracy = float(np.mean(self.codes == self.label.codes[self.rows]))
-        return {"accuracy": accuracy, "auc": mean_auc(targets, self.values), "r2": np.nan}
+        return {"accuracy": accuracy, "auc": mean_auc(self.label.targets()[self.rows], self.values), "r2": np.nan}
 
 
 def pooled(parts: Sequence[Prediction]) -> Prediction:

@@ -14,12 +14,12 @@ from flowcore.location import local_path
 from flowcore.run_folder import RunFolder
 from flowcore.stage import Stage
 from tdaflow.corpus.documents import Documents
+from tdaflow.evaluation.folds import NEVER_TESTED
 from tdaflow.evaluation.predictor.explanation import Evidence, explain
 from tdaflow.evaluation.predictor.model import Predictor
 from tdaflow.evaluation.predictor.storage import predictor_bytes
 from tdaflow.pipeline.clouds import GIVEN, Encoders
 from tdaflow.pipeline.experiment import Experiment, evaluation_version
-from tdaflow.pipeline.task import NEVER_TESTED
 from tdaflow.settings import StudySettings
 
 PREDICTOR = "predictor.safetensors"

@@ -7,7 +7,7 @@ from flowcore.location import PathLike
 from flowcore.outcome import Outcome
 from flowcore.record import REPORT, public_settings
 from flowcore.run_folder import RunFolder, open_run
-from tdaflow.evaluation.verdict.decision import Diagnostics, judge
+from tdaflow.evaluation.verdict.decision import Design, Diagnostics, judge
 from tdaflow.findings import Findings, StudyFindings
 from tdaflow.pipeline.blocks import measure_blocks
 from tdaflow.pipeline.by_class import feature_sample, skips_by_class
@@ -108,8 +108,9 @@ def run(
             diagnostics = Diagnostics(empty, findings.accounting.unknown_shares)
             study = StudyFindings(
                 task.labels,
-                [control.name for control in task.controls],
-                judge(trials.ladders(), task.groups, task.is_fixed_split, diagnostics),
+                {control.name: control.reading for control in task.controls},
+                task.split_sizes,
+                judge(trials.ladders(), Design(task.groups, task.folds, task.controls), diagnostics),
                 trials.scores(),
                 evidence,
                 skips_by_class(described, task.labels),

@@ -11,12 +11,10 @@ from tdaflow.corpus.cells import is_blank, number_in, plain_cell
 from tdaflow.corpus.controls import Control, read_control
 from tdaflow.corpus.labels import MISSING, Label, label_columns, read_label
 from tdaflow.corpus.records import Corpus, Wanted
-from tdaflow.evaluation.folds import assign_folds, linked_groups
+from tdaflow.evaluation.folds import NEVER_TESTED, assign_folds, linked_groups
 from tdaflow.pipeline.described import DescribedCorpus
 from tdaflow.settings import StudySettings
 
-NEVER_TESTED = -1
-"""The fold of the training documents of a fixed split. Its test documents are fold 0."""
 SHARES_WITH_TEST = "shares its text or group with a test document"
 
 
@@ -36,6 +34,11 @@ class Task:
     @property
     def is_fixed_split(self) -> bool:
         return NEVER_TESTED in self.folds
+
+    @property
+    def split_sizes(self) -> tuple[int, int] | None:
+        trained = np.count_nonzero(self.folds == NEVER_TESTED)
+        return (int(trained), len(self.folds) - int(trained)) if trained else None
 
 
 def _matches(cells: Sequence[str], value: str) -> np.ndarray:
@@ -75,7 +78,7 @@ class TaskColumns:
 
     def _groups(self, corpus: DescribedCorpus) -> np.ndarray:
         """Copies of one text are a group, or they would be tested on after being trained on."""
-        namings = [corpus.used.keys().tolist()]
+        namings = [corpus.used.keys(column).tolist() for column in ("key", "copy_key")]
         if self.group:
             namings.append([cell.strip().casefold() for cell in next(corpus.used.cells([self.group]))])
         if corpus.text_columns:
@@ -126,7 +129,7 @@ class TaskColumns:
             if (count := len(np.unique(groups[label.codes != MISSING]))) < folds:
                 raise UserError(
                     f"{corpus.source}: label {shown(label.name)} has {count} {units} "
-                    f"for {folds} folds; add documents or lower --folds"
+                    f"for {folds} folds; {'check --group,' if self.group else 'add documents'} or lower --folds"
                 )
         return assign_folds(np.column_stack([label.strata() for label in labels]), groups, folds, seed)
 

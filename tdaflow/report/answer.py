@@ -1,5 +1,6 @@
 """The sentences that open the report and end the command."""
 
+import math
 from collections.abc import Iterator, Sequence
 from shlex import quote
 
@@ -12,7 +13,13 @@ from tdaflow.evaluation.blocks import BLOCKS
 from tdaflow.evaluation.classifiers import ALL_BLOCKS, MOST_EXACT_DOCUMENTS
 from tdaflow.evaluation.classifiers.svm import LANDMARKS
 from tdaflow.evaluation.verdict import rungs
-from tdaflow.evaluation.verdict.decision import FEWEST_GROUPS, LARGEST_GAIN_FOR_NO, MOST_UNKNOWN, Cause
+from tdaflow.evaluation.verdict.decision import (
+    FEWEST_DOCUMENTS,
+    FEWEST_GROUPS,
+    LARGEST_GAIN_FOR_NO,
+    MOST_UNKNOWN,
+    Cause,
+)
 from tdaflow.findings import Accounting, ClassSkips, StudyFindings
 from tdaflow.settings import StudySettings
 
@@ -35,7 +42,7 @@ def measure_name(labels: Sequence[Label]) -> str:
 
 def rung_titles(study: StudyFindings) -> dict[str, str]:
     """Of the rungs that the study has, in their order."""
-    controls = {rungs.CONTROLS: f"+ {first_few(study.controls, 3)}"} if study.controls else {}
+    controls = {rungs.CONTROLS: f"+ {first_few(list(study.controls), 3)}"} if study.controls else {}
     lower = {rungs.BASELINE: "words" if study.has_texts else "mean vector", rungs.LENGTH: "+ length"}
     return lower | {rungs.SPREAD: "+ spread"} | controls | {rungs.TOPOLOGY: "+ topology", rungs.ALONE: "topology alone"}
 
@@ -44,7 +51,7 @@ def _hindrance(cause: Cause, study: StudyFindings, settings: StudySettings) -> s
     """A cause of "cannot tell", and what to try."""
     empty, unknown = study.verdict.diagnostics
     units = "groups" if settings.group else "documents"
-    tested = "tested " if settings.test_on else ""
+    side = " on each side of the split" if settings.test_on else ""
     match cause:
         case Cause.UNKNOWN_TOKENS:
             shares = "; ".join(f"{share:.0%} for {name}" for name, share in unknown.items() if share > MOST_UNKNOWN)
@@ -52,10 +59,15 @@ def _hindrance(cause: Cause, study: StudyFindings, settings: StudySettings) -> s
                 f"Too many unknown tokens ({shares}): the vectors say little of these texts. Try an --encoder for "
                 "their language, such as sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2."
             )
+        case Cause.UNSEEN_NAMES:
+            return (
+                "Unseen names: most tested documents have a name in a --control that their training set lacks, so it "
+                "controls for nothing. Leave out a control that follows --group or --test-on."
+            )
         case Cause.TOO_FEW_DOCUMENTS:
             return (
-                f"Too few {tested}{units}: two classes each need {FEWEST_GROUPS}, and a number needs "
-                f"{2 * FEWEST_GROUPS}. Add {units}."
+                f"Too few {units}: it takes {FEWEST_DOCUMENTS} documents to train on, and{side} {FEWEST_GROUPS} "
+                f"{units} in each of two classes, or {2 * FEWEST_GROUPS} for a number. Add {units}."
             )
         case Cause.CEILING:
             return (
@@ -68,9 +80,11 @@ def _hindrance(cause: Cause, study: StudyFindings, settings: StudySettings) -> s
                 f"{'loop' if settings.degree == [1] else 'bar'}. Try longer texts, a higher --min-sentences, "
                 "or clusters with --degree 0."
             )
+    has_numbers = any(label.is_number for label in study.labels)
+    advice = "; if a few huge values rule a number, take its logarithm" if has_numbers else ""
     return (
-        f"Too few {tested}{units}: a gain of {100 * LARGEST_GAIN_FOR_NO:.0f} points is not ruled out. "
-        f"Add {units}{'' if all(label.is_number for label in study.labels) else ', above all of the rarest class'}."
+        f"A wide interval: there are too few {units} to rule out a gain of {100 * LARGEST_GAIN_FOR_NO:.0f} points. "
+        f"Add {units}{advice}."
     )
 
 
@@ -81,7 +95,8 @@ def _verdict(study: StudyFindings, settings: StudySettings) -> Iterator[str]:
     if verdict == "yes":
         yield f"Yes. Topology adds to {controls}{f', for {label}' if label and count > 1 else ''}."
     elif verdict == "no":
-        yield f"No. Beyond {controls}, a gain from topology above {max(100 * gain.high, 0.1):.1f} points is ruled out."
+        what, most = "a gain" if count == 1 else "an average gain", math.ceil(1000 * gain.high) / 10
+        yield f"No. Beyond {controls}, {what} from topology above {most:.1f} points is ruled out."
     else:
         yield f"Cannot tell whether topology adds to {controls}."
     yield from (_hindrance(cause, study, settings) for cause in causes)
@@ -90,6 +105,8 @@ def _verdict(study: StudyFindings, settings: StudySettings) -> Iterator[str]:
         f"Its gain is {points(gain.mean)} points of {measure_name(study.labels)} "
         f"(95% interval {points(gain.low)} to {points(gain.high)}){scope}."
     )
+    if study.verdict.unseen and Cause.UNSEEN_NAMES not in causes:
+        yield f"Left out of the verdict, as training lacked their value of a control: {study.verdict.unseen:,}."
 
 
 def _by_label(study: StudyFindings) -> Iterator[str]:
@@ -115,6 +132,14 @@ def mean_scores(scores: pd.DataFrame) -> str:
 
 def answer(study: StudyFindings, documents: int, settings: StudySettings) -> list[str]:
     lines, scores = [*_verdict(study, settings), *_by_label(study), _ladder(study)], study.scores
+    if study.split_sizes:
+        trained, tested = study.split_sizes
+        lines.append(
+            f"It trained on {trained:,} documents and tested on {tested:,}. "
+            "Skill is measured after fitting each rung's level and scale to those."
+        )
+    if study.controls:
+        lines.append(f"Controls: {'; '.join(f'{name} has {reading}' for name, reading in study.controls.items())}.")
     if baseline := mean_scores(scores[scores["features"] == "baseline"]):
         lines.append(f"On the baseline, {baseline_name(settings)}, the classifiers have {baseline}.")
     if predictor := mean_scores(

@@ -8,16 +8,16 @@ import pandas as pd
 from flowcore.report.page import Picture
 from flowcore.report.plots import COLOURS, Figure, picture, short
 from tdaflow.evaluation.blocks import feature_set_title
-from tdaflow.evaluation.verdict.decision import Finding
+from tdaflow.evaluation.verdict.decision import Decision
 from tdaflow.evaluation.verdict.rungs import ALONE, TOPOLOGY
 
 _MOST_LABELS = 40
 
 
-def shown_findings(findings: list[Finding]) -> list[Finding]:
+def shown_decisions(decisions: list[Decision]) -> list[Decision]:
     """Of many labels, those that gain most."""
     return [
-        findings[k] for k in np.sort(np.argsort([-one.gain.mean for one in findings], kind="stable")[:_MOST_LABELS])
+        decisions[k] for k in np.sort(np.argsort([-one.gain.mean for one in decisions], kind="stable")[:_MOST_LABELS])
     ]
 
 
@@ -39,12 +39,12 @@ def ladder(skills: pd.Series, titles: dict[str, str]) -> Picture:
         axes.set_xticks([tick for tick in axes.get_xticks() if axes.get_xlim()[0] <= tick <= 100])
         axes.invert_yaxis()
 
-    caption = "Each rung has the features of those above it. The verdict is about the step to “+ topology”."
+    caption = "Each “+” adds to all above it. The verdict is about the step to “+ topology”."
     return picture(draw, caption, height=0.7 + 0.32 * len(titles), width=7, name="ladder")
 
 
-def gains_by_label(findings: list[Finding]) -> Picture:
-    shown = shown_findings(findings)
+def gains_by_label(decisions: list[Decision]) -> Picture:
+    shown = shown_decisions(decisions)
     mean, low, high, _ = 100 * np.array([one.gain for one in shown]).T
 
     def draw(figure: Figure) -> None:
@@ -55,8 +55,8 @@ def gains_by_label(findings: list[Finding]) -> Picture:
         _label_rows(axes, [str(one.label) for one in shown])
 
     caption = "The bars are 95% intervals for one label at a time."
-    if len(findings) > len(shown):
-        caption += f" These are the {len(shown)} of {len(findings):,} labels that gain most, so they flatter topology."
+    if len(decisions) > len(shown):
+        caption += f" These are the {len(shown)} of {len(decisions):,} labels that gain most, so they flatter topology."
     return picture(draw, caption, height=0.8 + 0.25 * len(shown), width=7, name="gains")
 
 

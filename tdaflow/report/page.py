@@ -98,8 +98,8 @@ def _method_section(settings: StudySettings, doc2vec_sample: int | None) -> Sect
             f"Topology is the persistence in degree {' and '.join(map(str, settings.degree))} of "
             f"{settings.sample or 'all'} of a document's sentences ({shape}). The spread is the root mean square "
             "distance of the sentences' vectors from their mean.",
-            f"{split} These are never split between training and testing: {'; '.join(together)}. All ranges and "
-            "scaling are fitted on training documents.",
+            f"{split} These are never split between training and testing: {'; '.join(together)}. The features' "
+            "ranges and scaling are fitted on training documents.",
             "In the verdict, each block of features predicts the label by kernel ridge regression, and each rung "
             "weighs those predictions. The length is the numbers of sentences and words. Topology counts only with "
             "what the rungs before it cannot predict of it.",

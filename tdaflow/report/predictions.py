@@ -30,6 +30,6 @@ def predictions_page(
     what = "each class's probability" if numbers is None else "the answers"
     answer = [f"predictions.parquet gives {what} for {accounting.used:,} documents."]
     if short:
-        answer.append(f"Shorter than any that the run learned from, and so judged without topology: {short:,}.")
+        answer.append(f"Too short for the run's diagrams, and so judged without topology: {short:,}.")
     sections += [document_section(accounting), time_section(seconds)]
     return Page("Predictions", accounting.source, answer, sections)

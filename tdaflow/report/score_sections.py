@@ -30,6 +30,11 @@ def _gain_cells(gain: Gain) -> list[str]:
     return list(map(points, gain[:3]))
 
 
+def _in_words(title: str) -> str:
+    """A spreadsheet takes a cell that starts with a plus for a formula."""
+    return f"with {title[2:]}" if title.startswith("+ ") else title
+
+
 def _varying_axes(table: pd.DataFrame) -> list[str]:
     return ["encoder", *(name for name in Representation._fields[1:] if table[name].nunique() > 1)]
 
@@ -41,7 +46,7 @@ def _names(values: Sequence[object]) -> list[object]:
 def _ladder_table(study: StudyFindings) -> Table:
     means = study.verdict.ladder.groupby("rung")[["skill", "auc", "accuracy"]].mean().dropna(axis=1, how="all")
     rows = [
-        [title, f"{100 * skill:z.1f}", *map(_score, others)]
+        [_in_words(title), f"{100 * skill:z.1f}", *map(_score, others)]
         for rung, title in rung_titles(study).items()
         for skill, *others in [means.loc[rung]]
     ]
@@ -49,6 +54,7 @@ def _ladder_table(study: StudyFindings) -> Table:
         f"Skill is {measure_name(study.labels)}: the share of a label's variance that predictions for unseen documents "
         "explain. Guessing the mean scores 0 points, and being sure and right 100."
     )
+    caption += " For the skill, each rung's level and scale are fitted to the test documents." * bool(study.split_sizes)
     return Table(
         ["Features", "Skill, points", *(_MEASURES[name] for name in means.columns[1:])], rows, caption, name="ladder"
     )
@@ -78,7 +84,7 @@ def _classes(label: Label) -> str:
 
 
 def label_section(study: StudyFindings) -> Section:
-    findings = study.verdict.by_label
+    decisions = study.verdict.by_label
     rows = [
         [
             *(label.name, _classes(label)),
@@ -88,12 +94,15 @@ def label_section(study: StudyFindings) -> Section:
             *("< 0.001" if p < 0.001 else f"{p:.3f}" for p in (gain.p, adjusted)),
         ]
         for label, (answer, gain, causes, _), adjusted in zip(
-            study.labels, findings, study.verdict.adjusted_p, strict=True
+            study.labels, decisions, study.verdict.adjusted_p, strict=True
         )
     ]
     header = ["Label", "Classes (documents)", "Answer", "Missing", *_GAIN_HEADER, "p", "p, adjusted"]
-    caption = "Low and high bound a 95% interval. The adjusted p, by Holm's method, allows for the number of labels."
-    plots = [figures.gains_by_label(findings)] if len(findings) > 1 else []
+    caption = (
+        "Low and high bound a 95% interval. p is 1 for a gain that a single document could make. "
+        "The adjusted p, by Holm's method, allows for the number of labels."
+    )
+    plots = [figures.gains_by_label(decisions)] if len(decisions) > 1 else []
     return Section("By label", [*plots, Table(header, rows, caption, 3, "labels"), *label_lines(study.labels)])
 
 
@@ -106,7 +115,7 @@ def _classifier_table(scores: pd.DataFrame, measure: str, settings: StudySetting
     over = "on the test documents" if settings.test_on else f"and {settings.folds} folds"
     caption = f"Mean {_MEASURES[measure].replace('Acc', 'acc')} over all labels {over}"
     caption += ", as in the paper's Table 1." if is_ted and measure == "accuracy" else "."
-    header = [*map(str.capitalize, axes), "Classifier", *map(feature_set_title, sets)]
+    header = [*map(str.capitalize, axes), "Classifier", *(_in_words(feature_set_title(name)) for name in sets)]
     return Table(header, rows, caption, len(axes) + 1, measure)
 
 
@@ -114,13 +123,13 @@ def classifier_sections(study: StudyFindings, settings: StudySettings) -> Iterat
     if not len(scores := study.scores[study.scores["features"] != ALL_BLOCKS]):
         return
     parts: list[str | Table | Picture] = [
-        "These have no part in the verdict. They allow for nothing but the number of sentences, so a gain here can be "
+        "These have no part in the verdict. They allow for the number of sentences at most, so a gain here can be "
         "the spread's or a control's."
     ]
     for measure in _MEASURES:
         if len(measured := scores.dropna(subset=measure)):
             parts.append(_classifier_table(measured, measure, settings, study.is_ted))
-    shown = {finding.label for finding in figures.shown_findings(study.verdict.by_label)}
+    shown = {decision.label for decision in figures.shown_decisions(study.verdict.by_label)}
     commonest = {
         label.name: label.class_sizes().max() / label.class_sizes().sum()
         for label in study.labels

@@ -118,7 +118,9 @@ def test_a_mistake_is_named_before_any_work(table, tmp_path, options, message):
 
 
 def test_a_training_copy_of_a_test_text_is_skipped(essays, read_documents):
-    table = essays.assign(year=[2020.0] * 30 + [2021.0] * 10, text=[*essays["text"][:39], essays["text"][0]])
+    table = essays.assign(
+        year=[2020.0] * 30 + [2021.0] * 10, text=[*essays["text"][:39], essays["text"][0].replace("the ", "the\n\n")]
+    )
     corpus, task = read_documents(table, with_task=True, test_on="year=2021")
     assert {why: rows.tolist() for why, rows in corpus.documents.skipped().items()} == {SHARES_WITH_TEST: [0]}
     assert task.folds.tolist() == [-1] * 29 + [0] * 10

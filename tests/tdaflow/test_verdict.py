@@ -21,8 +21,8 @@ from tdaflow.evaluation.descriptions import DIAGRAMS, WORD_COUNTS, Descriptions,
 from tdaflow.evaluation.folds import assign_folds
 from tdaflow.evaluation.predictions import Prediction, pooled
 from tdaflow.evaluation.ridge import Ridge
-from tdaflow.evaluation.verdict.decision import Cause, Diagnostics, judge
-from tdaflow.evaluation.verdict.gain import Comparison, holm, skill
+from tdaflow.evaluation.verdict.decision import Cause, Design, Diagnostics, judge
+from tdaflow.evaluation.verdict.gain import Comparison, holm
 from tdaflow.evaluation.verdict.ladder import ladder_predictions
 from tdaflow.evaluation.verdict.stacking import stacked
 from tdaflow.topology.bars import Bars
@@ -79,10 +79,10 @@ def predicted(label, values):
 
 def test_skill_is_scikit_learns_r2_and_brier_skill():
     truth, said = np.random.default_rng(0).random((2, 50))
-    assert skill(predicted(Label("", [], np.zeros(50, int), truth), said)) == pytest.approx(r2_score(truth, said))
+    assert predicted(Label("", [], np.zeros(50, int), truth), said).skill == pytest.approx(r2_score(truth, said))
     codes = (truth > 0.7).astype(int)
     expected = 1 - brier_score_loss(codes, said) / brier_score_loss(codes, np.full(50, codes.mean()))
-    assert skill(predicted(Label("", ["a", "b"], codes), said)) == pytest.approx(expected)
+    assert predicted(Label("", ["a", "b"], codes), said).skill == pytest.approx(expected)
 
 
 def test_the_interval_is_a_bootstraps_over_groups_widened_by_half_a_group():
@@ -103,7 +103,7 @@ def test_the_interval_is_a_bootstraps_over_groups_widened_by_half_a_group():
     assert found.high - found.mean - comparison.continuity == pytest.approx(1.98 * error, rel=0.08)
 
 
-def verdict_on(skills, count=400, is_fixed_split=False, diagnostics=NO_TROUBLE):
+def verdict_on(skills, count=400, diagnostics=NO_TROUBLE):
     """For each label, predictions that are right and sure for these shares of documents, and guesses for the rest."""
     ladders = {}
     for name, shares in skills.items():
@@ -112,7 +112,7 @@ def verdict_on(skills, count=400, is_fixed_split=False, diagnostics=NO_TROUBLE):
             rung: predicted(label, np.where(np.arange(count) < share * count, label.codes, 0.5))
             for rung, share in zip(["baseline", "spread", "topology"], shares, strict=True)
         }
-    return judge({IMAGE: ladders}, np.arange(count), is_fixed_split, diagnostics).overall
+    return judge({IMAGE: ladders}, Design(np.arange(count), np.arange(count) % 5), diagnostics).overall
 
 
 @pytest.mark.parametrize(
@@ -120,10 +120,11 @@ def verdict_on(skills, count=400, is_fixed_split=False, diagnostics=NO_TROUBLE):
     [
         ((0, 0.2, 0.5), {}, "yes", []),
         ((0, 0.2, 0.2), {}, "no", []),
+        ((0, 0.5, 0), {"count": 40}, "cannot tell", [Cause.WIDE_INTERVAL]),
         ((0, 1, 1), {}, "no", []),
         ((0.9, 0.9, 0.9), {}, "cannot tell", [Cause.CEILING]),
         ((0.9, 0.9, 1), {}, "yes", []),
-        ((0, 0.2, 0.2), {"count": 20}, "cannot tell", [Cause.WIDE_INTERVAL]),
+        ((0, 0.2, 0.2), {"count": 30}, "cannot tell", [Cause.WIDE_INTERVAL]),
         ((0, 0, 1), {"count": 8}, "cannot tell", [Cause.TOO_FEW_DOCUMENTS]),
         ((0, 0.2, 0.2), {"diagnostics": Diagnostics({"e": 0.33}, {})}, "cannot tell", [Cause.EMPTY_DIAGRAMS]),
         ((0, 0.2, 0.5), {"diagnostics": Diagnostics({"e": 0.33}, {})}, "yes", []),
@@ -143,9 +144,9 @@ def test_one_label_that_gains_is_not_lost_in_a_mean():
 
 
 def test_in_another_domain_a_lucky_base_rate_is_no_gain():
-    label = Label("label", ["a", "b"], (np.arange(400) % 4 == 0).astype(int))
+    label = Label("label", ["a", "b"], (np.arange(800) % 4 == 0).astype(int))
     rungs = {rung: predicted(label, np.full(400, said)) for rung, said in [("baseline", 0.9), ("topology", 0.3)]}
-    found = judge({IMAGE: {"label": rungs}}, np.arange(400), True, NO_TROUBLE).overall
+    found = judge({IMAGE: {"label": rungs}}, Design(np.arange(800), np.repeat([0, -1], 400)), NO_TROUBLE).overall
     assert (found.answer, found.gain.mean) == ("no", pytest.approx(0, abs=1e-6))
 
 
@@ -181,7 +182,11 @@ def verdict(descriptions, values, controls=(), groups=ALONE):
         fold = Fold(descriptions, IMAGE, np.flatnonzero(folds != number), 0)
         for rung, prediction in ladder_predictions(fold, ["embedding"], controls, [label], groups):
             parts[rung].append(prediction)
-    found = judge({IMAGE: {"label": {rung: pooled(own) for rung, own in parts.items()}}}, groups, False, NO_TROUBLE)
+    found = judge(
+        {IMAGE: {"label": {rung: pooled(own) for rung, own in parts.items()}}},
+        Design(groups, folds, controls),
+        NO_TROUBLE,
+    )
     return found.overall.answer, found.ladder.set_index("rung")["skill"]
 
 
@@ -210,6 +215,29 @@ def test_what_a_control_or_the_words_count_explains_is_not_topologys():
     assert verdict(described(clouds, words=holes), is_ring)[0] == "no"
 
 
+def test_a_control_of_codes_works_and_one_of_names_that_training_lacks_gives_no_yes():
+    authors = np.random.default_rng(0).permutation(ALONE // 4)
+    is_ring = np.random.default_rng(1).random(50)[authors] < 0.5
+    plain, names = described(rings(is_ring)), [f"author {one}" for one in authors]
+    assert verdict(plain, is_ring, [authors])[0] != "yes"
+    assert verdict(plain, is_ring, [names], groups=authors)[0] == "cannot tell"
+    pairs = [f"{one} {place // 2}" for place, one in zip(np.argsort(np.argsort(authors)), names, strict=True)]
+    assert verdict(plain, is_ring, [pairs])[0] != "yes"
+
+
+def test_an_outlier_in_a_number_hides_the_answer_and_does_not_turn_it():
+    holes = np.linspace(0, 1, COUNT)
+    assert verdict(described(rings(holes)), np.append(holes[:-1], 100))[0] == "cannot tell"
+
+
+def test_many_test_documents_do_not_make_up_for_few_to_train_on():
+    label = Label("label", ["a", "b"], np.arange(2000) % 2)
+    rungs = dict.fromkeys(["baseline", "topology"], predicted(label, np.full(1000, 0.5)))
+    for trained, causes in [(1000, []), (32, [Cause.WIDE_INTERVAL]), (20, [Cause.TOO_FEW_DOCUMENTS])]:
+        design = Design(np.arange(2000), np.repeat([0, -1, 1], [1000, trained, 1000 - trained]))
+        assert judge({IMAGE: {"label": rungs}}, design, NO_TROUBLE).overall.causes == causes
+
+
 def test_a_few_groups_whose_shapes_happen_to_match_their_labels_prove_nothing():
     groups = ALONE % 6
     assert verdict(described(rings(groups % 2)), groups % 2 == 0, groups=groups)[0] == "cannot tell"
@@ -229,6 +257,8 @@ def test_a_control_is_numbers_dates_or_names_and_a_blank_is_a_value():
     numbers = read_control(["1,5", "10", "NA", "2", "2,0", ""], "c", "")
     assert (numbers.numbers.tolist(), numbers.codes.tolist()) == ([0, 2, 1, 1, 1, 1], [-1, -1, 0, 1, 1, 0])
     assert read_control(["2021-01-02", "2020-12-31T10:00Z", "2021-01"], "c", "").numbers.tolist() == [2, 0, 1]
+    for dates in (["1/16/2020", "12/1/2019", "2/1/2020"], ["16.01.20 10:00", "01.12.99", "01.02.20"]):
+        assert read_control(dates, "c", "").numbers.tolist() == [1, 0, 2]
     names = read_control(["Ann", " ann", "Bo", "", "n/a"], "c", "")
     assert (names.numbers, names.codes.tolist()) == (None, [1, 1, -1, 0, 0])
     assert read_control([str(number / 7) for number in range(500)], "c", "").codes is None
@@ -238,7 +268,8 @@ def test_a_control_is_numbers_dates_or_names_and_a_blank_is_a_value():
     ("cells", "message"),
     [
         (["", "NA"], "no usable document has a value"),
-        (["1/2/2020", "3/2/2020", "4/2/2020"], "occur once"),
+        (["Ann", "Bo", "Cy"], "occur once"),
+        (["1/2/2020", "2/1/2020"], "the day or the month first"),
         ([f"author {number // 2}" for number in range(2400)], "1,200 names.*use --group"),
         ([*map(str, range(20)), "about 3"], "'about 3' is not a number"),
     ],

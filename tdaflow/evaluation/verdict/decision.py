@@ -8,8 +8,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
+from tdaflow.corpus.controls import Control
+from tdaflow.corpus.labels import MISSING, Label
+from tdaflow.evaluation.folds import NEVER_TESTED
 from tdaflow.evaluation.predictions import Prediction
-from tdaflow.evaluation.verdict.gain import SIGNIFICANCE, Comparison, Gain, holm, recalibrated, skill
+from tdaflow.evaluation.verdict.gain import SIGNIFICANCE, Comparison, Gain, holm, recalibrated
 from tdaflow.evaluation.verdict.rungs import ALONE, BASELINE, TOPOLOGY
 from tdaflow.topology.vectorisers import Representation
 
@@ -23,20 +26,39 @@ CEILING = 0.85
 MOST_EMPTY, MOST_UNKNOWN = 0.25, 0.25
 FEWEST_GROUPS = 5
 """For each of two classes. A number needs twice as many."""
+FEWEST_DOCUMENTS = 30
+"""To train on."""
 
 
 class Cause(Enum):
-    """Why there is no answer. The first two also forbid a yes, and the others only a no."""
+    """Why there is no answer. Each forbids a no, and some a yes."""
 
     UNKNOWN_TOKENS = auto()
+    UNSEEN_NAMES = auto()
     TOO_FEW_DOCUMENTS = auto()
     CEILING = auto()
     EMPTY_DIAGRAMS = auto()
     WIDE_INTERVAL = auto()
+    MANY_LABELS = auto()
 
     @property
     def title(self) -> str:
         return self.name.lower().replace("_", " ")
+
+
+_FORBID_YES = {Cause.UNKNOWN_TOKENS, Cause.UNSEEN_NAMES, Cause.TOO_FEW_DOCUMENTS}
+
+
+class Design(NamedTuple):
+    """How the documents were split, and what was controlled for."""
+
+    groups: np.ndarray
+    folds: np.ndarray
+    controls: Sequence[Control] = ()
+
+    @property
+    def is_fixed_split(self) -> bool:
+        return NEVER_TESTED in self.folds
 
 
 class Diagnostics(NamedTuple):
@@ -46,7 +68,7 @@ class Diagnostics(NamedTuple):
     unknown_tokens: Mapping[str, float]
 
 
-class Finding(NamedTuple):
+class Decision(NamedTuple):
     answer: Answer
     gain: Gain
     causes: list[Cause]
@@ -55,37 +77,31 @@ class Finding(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    overall: Finding
-    by_label: list[Finding]
+    overall: Decision
+    by_label: list[Decision]
     adjusted_p: np.ndarray
     by_representation: dict[Representation, Gain]
     ladder: pd.DataFrame
     """The scores of each representation, label and rung."""
     diagnostics: Diagnostics
+    unseen: int
+    """Tested documents whose name in a control their training set lacked; of several labels, the most."""
 
 
-def _has_too_few(prediction: Prediction, groups: np.ndarray) -> bool:
-    label, rows = prediction.label, prediction.rows
+def _has_too_few(label: Label, rows: np.ndarray, groups: np.ndarray) -> bool:
     classes = np.unique(np.column_stack([label.codes[rows], groups[rows]]), axis=0)[:, 0]
     counts = np.sort(np.bincount(classes, minlength=2))
     return counts[-1] < 2 * FEWEST_GROUPS if label.is_number else counts[-2] < FEWEST_GROUPS
 
 
-def _causes(ladders: Sequence[Rungs], groups: np.ndarray, diagnostics: Diagnostics) -> list[Cause]:
-    holds = {
-        Cause.UNKNOWN_TOKENS: max(diagnostics.unknown_tokens.values(), default=0) > MOST_UNKNOWN,
-        Cause.TOO_FEW_DOCUMENTS: _has_too_few(ladders[0][BASELINE], groups),
-        Cause.CEILING: np.mean([skill(rungs[BASELINE]) for rungs in ladders]) >= CEILING,
-        Cause.EMPTY_DIAGRAMS: min(diagnostics.empty_diagrams.values(), default=0) > MOST_EMPTY,
-    }
-    return [cause for cause in holds if holds[cause]]
-
-
-def _finding(gain: Gain, is_significant: bool, causes: list[Cause], label: str | None) -> Finding:
-    if is_significant and gain.mean > 0 and not {Cause.UNKNOWN_TOKENS, Cause.TOO_FEW_DOCUMENTS} & {*causes}:
-        return Finding("yes", gain, [], label)
-    causes = causes or [Cause.WIDE_INTERVAL] * (gain.high > LARGEST_GAIN_FOR_NO)
-    return Finding("cannot tell" if causes else "no", gain, causes, label)
+def _decision(gain: Gain, is_significant: bool, causes: list[Cause], label: str | None) -> Decision:
+    if is_significant and gain.mean > 0 and not _FORBID_YES & {*causes}:
+        return Decision("yes", gain, [], label)
+    if not causes and gain.low > 0:
+        causes = [Cause.MANY_LABELS]
+    elif not causes and not gain.high <= LARGEST_GAIN_FOR_NO:
+        causes = [Cause.WIDE_INTERVAL]
+    return Decision("cannot tell" if causes else "no", gain, causes, label)
 
 
 def _pair(rungs: Rungs) -> tuple[Prediction, Prediction]:
@@ -95,60 +111,86 @@ def _pair(rungs: Rungs) -> tuple[Prediction, Prediction]:
 
 
 def _overall(
-    comparisons: Mapping[str, Comparison], causes: Mapping[str, list[Cause]], by_label: list[Finding]
-) -> Finding:
+    comparisons: Mapping[str, Comparison], causes: Mapping[str, list[Cause]], by_label: list[Decision]
+) -> Decision:
     """The mean over the labels, unless that hides a label that topology helps with."""
     if len(by_label) == 1:
         return by_label[0]
     counts = Counter(cause for own in causes.values() for cause in own)
     is_hindered = 2 * sum(map(bool, causes.values())) > len(causes)
     gain = Comparison.mean(list(comparisons.values())).interval()
-    mean = _finding(gain, gain.low > 0, [cause for cause in Cause if counts[cause] and is_hindered], None)
-    helped = [finding for finding in by_label if finding.answer == "yes"]
+    mean = _decision(gain, gain.low > 0, [cause for cause in Cause if counts[cause] and is_hindered], None)
+    helped = [decision for decision in by_label if decision.answer == "yes"]
     if mean.answer == "yes" or not helped:
         return mean
-    best = min(helped, key=lambda finding: finding.gain.p)
+    best = min(helped, key=lambda decision: decision.gain.p)
     return best._replace(gain=comparisons[str(best.label)].interval(tests=len(by_label)))
 
 
-def _ladder_table(ladders: Mapping[Representation, Mapping[str, Rungs]]) -> pd.DataFrame:
+class _Case:
+    """One label's ladders, by representation, as they are to be judged."""
+
+    def __init__(self, ladders: Sequence[Rungs], design: Design) -> None:
+        label, tested = ladders[0][BASELINE][:2]
+        known, is_unseen = np.flatnonzero(label.codes != MISSING), np.zeros(len(label.codes), bool)
+        for control in design.controls:
+            is_unseen[known] |= control.is_unseen(known, design.folds)
+        # For a name that training never saw, its control does nothing, and topology could stand in for it.
+        self.unseen = int(is_unseen[tested].sum())
+        self._is_mostly_unseen = 2 * self.unseen > len(tested)
+        kept = ~is_unseen[tested] | self._is_mostly_unseen
+        self.ladders = self.as_predicted = [{rung: one.only(kept) for rung, one in rungs.items()} for rungs in ladders]
+
+        self._design, self._label, self._tested = design, label, tested[kept]
+        self._trained = known[design.folds[known] == NEVER_TESTED] if design.is_fixed_split else known
+        if design.is_fixed_split:
+            self.ladders = [{rung: recalibrated(one) for rung, one in rungs.items()} for rungs in self.ladders]
+
+    def comparison(self, ladders: Sequence[Rungs]) -> Comparison:
+        """Many test documents cannot make up for few training ones, whose luck the interval does not see."""
+        comparison = Comparison.of(list(map(_pair, ladders)), self._design.groups)
+        return comparison.as_if_smaller(max(len(self._tested) / len(self._trained), 1))
+
+    def causes(self, diagnostics: Diagnostics) -> list[Cause]:
+        sides = (_has_too_few(self._label, rows, self._design.groups) for rows in (self._tested, self._trained))
+        holds = {
+            Cause.UNKNOWN_TOKENS: max(diagnostics.unknown_tokens.values(), default=0) > MOST_UNKNOWN,
+            Cause.UNSEEN_NAMES: self._is_mostly_unseen,
+            Cause.TOO_FEW_DOCUMENTS: len(self._trained) < FEWEST_DOCUMENTS or any(sides),
+            Cause.CEILING: np.mean([rungs[BASELINE].skill for rungs in self.ladders]) >= CEILING,
+            Cause.EMPTY_DIAGRAMS: min(diagnostics.empty_diagrams.values(), default=0) > MOST_EMPTY,
+        }
+        return [cause for cause in holds if holds[cause]]
+
+
+def _ladder_table(representations: Sequence[Representation], cases: Mapping[str, _Case]) -> pd.DataFrame:
     return pd.DataFrame(
         representation._asdict()
-        | {"label": name, "rung": rung, "skill": skill(prediction)}
-        | {score: value for score, value in prediction.scores().items() if score != "r2"}
+        | {"label": name, "rung": rung, "skill": np.nan_to_num(prediction.skill)}
+        | {score: value for score, value in case.as_predicted[place][rung].scores().items() if score != "r2"}
         | {"documents": len(prediction.rows)}
-        for representation, labels in ladders.items()
-        for name, rungs in labels.items()
-        for rung, prediction in rungs.items()
+        for place, representation in enumerate(representations)
+        for name, case in cases.items()
+        for rung, prediction in case.ladders[place].items()
     )
 
 
-def judge(
-    ladders: Mapping[Representation, Mapping[str, Rungs]],
-    groups: np.ndarray,
-    is_fixed_split: bool,
-    diagnostics: Diagnostics,
-) -> Verdict:
+def judge(ladders: Mapping[Representation, Mapping[str, Rungs]], design: Design, diagnostics: Diagnostics) -> Verdict:
     """`ladders` are by representation and label; the gain is a mean over both."""
-    if is_fixed_split:
-        ladders = {
-            representation: {
-                name: {rung: recalibrated(one) for rung, one in rungs.items()} for name, rungs in labels.items()
-            }
-            for representation, labels in ladders.items()
-        }
-    of_label = {name: [labels[name] for labels in ladders.values()] for name in next(iter(ladders.values()))}
-    comparisons = {name: Comparison.of(list(map(_pair, own)), groups) for name, own in of_label.items()}
-    causes = {name: _causes(own, groups, diagnostics) for name, own in of_label.items()}
+    names = next(iter(ladders.values()))
+    cases = {name: _Case([labels[name] for labels in ladders.values()], design) for name in names}
+    comparisons = {name: case.comparison(case.ladders) for name, case in cases.items()}
+    causes = {name: case.causes(diagnostics) for name, case in cases.items()}
     gains = [comparison.interval() for comparison in comparisons.values()]
     adjusted = holm(np.array([gain.p for gain in gains]))
     by_label = [
-        _finding(gain, p < SIGNIFICANCE, causes[name], name)
-        for name, gain, p in zip(of_label, gains, adjusted, strict=True)
+        _decision(gain, p < SIGNIFICANCE, causes[name], name)
+        for name, gain, p in zip(names, gains, adjusted, strict=True)
     ]
     by_representation = {
-        representation: Comparison.mean([Comparison.of([_pair(rungs)], groups) for rungs in labels.values()]).interval()
-        for representation, labels in ladders.items()
+        representation: Comparison.mean([case.comparison([case.ladders[place]]) for case in cases.values()]).interval()
+        for place, representation in enumerate(ladders)
     }
-    overall = _overall(comparisons, causes, by_label)
-    return Verdict(overall, by_label, adjusted, by_representation, _ladder_table(ladders), diagnostics)
+    overall, table = _overall(comparisons, causes, by_label), _ladder_table(list(ladders), cases)
+    unseen = max(case.unseen for case in cases.values())
+    return Verdict(overall, by_label, adjusted, by_representation, table, diagnostics, unseen)

@@ -1,4 +1,4 @@
-"""Skill, and topology's gain in it, with an interval.
+"""Topology's gain in skill, with an interval.
 
 Skill is the share of a label's variance that held-out predictions explain: R² for a number, and the Brier skill score
 for classes. It is 0 for a model that gives every document the mean, and 1 for one that is sure and right.
@@ -25,16 +25,6 @@ class Gain(NamedTuple):
     high: float
     p: float
     """Two-sided, for no gain."""
-
-
-def skill(prediction: Prediction) -> float:
-    targets = prediction.label.targets()[prediction.rows]
-    variation = variations(targets).sum()
-    return (
-        1 - squared_errors(targets, prediction.values).sum() / variation
-        if np.ptp(targets.astype(float), axis=0).any()
-        else 0.0
-    )
 
 
 def recalibrated(prediction: Prediction) -> Prediction:
@@ -75,9 +65,15 @@ class Comparison(NamedTuple):
         total = (variation := variations(targets)).sum()
         saved = np.mean([squared_errors(targets, a.values) - squared_errors(targets, b.values) for b, a in pairs], 0)
         gain = saved.sum() / total
-        one_document = 4 / len(rows) if label.is_number else min(targets.shape[1], 2) / total
+        # A number counts as two equal classes, or as fewer documents if a few outliers make its variance.
+        of_number = max(4 / len(rows), ((variation / total) ** 2).sum())
+        one_document = of_number if label.is_number else min(targets.shape[1], 2) / total
         continuity = one_document * design_effect(targets, groups[rows]) / 2
         return cls(gain, by_group(saved - gain * variation) / total, is_tested, continuity)
+
+    def as_if_smaller(self, factor: float) -> Self:
+        """With the uncertainty of so many times fewer documents."""
+        return self._replace(influences=self.influences * np.sqrt(factor), continuity=self.continuity * factor)
 
     @classmethod
     def mean(cls, comparisons: Sequence["Comparison"]) -> Self:
@@ -96,7 +92,8 @@ class Comparison(NamedTuple):
         error = max(np.sqrt(squares.sum() * groups / (groups - 1)), 1e-12)
         freedom = min(groups - 1, 2 * groups * squares.mean() ** 2 / squares.var()) if squares.var() else groups - 1
         margin = stdtrit(freedom, 1 - SIGNIFICANCE / tests / 2) * error + self.continuity
-        low, high = np.clip([self.gain - margin, self.gain + margin], -1, 1).tolist()
+        # A loss is only overfitting, as a model could ignore topology, so it rules out no more than a gain of 0 would.
+        low, high = np.clip([self.gain - margin, max(self.gain, 0) + margin], -1, 1).tolist()
         return Gain(gain, low, high, 2 * float(stdtr(freedom, -max(abs(self.gain) - self.continuity, 0) / error)))
 
 

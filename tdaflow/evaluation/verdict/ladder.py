@@ -29,7 +29,7 @@ _ControlBlock = tuple[str, np.ndarray, bool]
 """A rung, some columns, and whether those are amounts."""
 
 
-class _Rows:
+class _Split:
     """The training rows, followed by the test rows."""
 
     def __init__(self, train: np.ndarray, test: np.ndarray, groups: np.ndarray, seed: int) -> None:
@@ -57,9 +57,12 @@ class _Rows:
 class _Regression:
     """Ridge regression on one block. Its predictions for training rows are held out, and so are like the test rows'."""
 
-    def __init__(self, block: np.ndarray, rows: _Rows) -> None:
-        self._ridge = Ridge.of_features(block[rows.train], rows.groups)
-        self._test, self._penalties = block[len(rows.train) :], np.geomspace(0.01, 30 * len(rows.train), _PENALTY_COUNT)
+    def __init__(self, block: np.ndarray, split: _Split) -> None:
+        self._ridge = Ridge.of_features(block[split.train], split.groups)
+        self._test, self._penalties = (
+            block[len(split.train) :],
+            np.geomspace(0.01, 30 * len(split.train), _PENALTY_COUNT),
+        )
 
     def predict(self, targets: np.ndarray) -> np.ndarray:
         """For all rows, how far above its mean each target is. Only the training rows of `targets` are read."""
@@ -67,16 +70,16 @@ class _Regression:
         return np.vstack([fit.held_out, self._test @ fit.coefficients + fit.intercepts])
 
 
-def _control_blocks(fold: Fold, controls: Sequence[Control], rows: _Rows) -> Iterator[_ControlBlock]:
+def _control_blocks(fold: Fold, controls: Sequence[Control], split: _Split) -> Iterator[_ControlBlock]:
     descriptions, representation = fold.descriptions, fold.representation
     for counts in (descriptions.sentence_counts, descriptions.read(WORD_COUNTS)):
-        yield LENGTH, rows.ranks(counts), True
-    yield SPREAD, rows.ranks(in_metric(descriptions.values("spread", representation), representation.metric)), True
+        yield LENGTH, split.ranks(counts), True
+    yield SPREAD, split.ranks(in_metric(descriptions.values("spread", representation), representation.metric)), True
     for control in controls:
         if control.numbers is not None:
-            yield CONTROLS, rows.ranks(control.numbers), True
+            yield CONTROLS, split.ranks(control.numbers), True
         if control.codes is not None:
-            yield CONTROLS, rows.scaled(control.indicators(rows.all)), False
+            yield CONTROLS, split.scaled(control.indicators(split.all)), False
 
 
 def _topology_blocks(fold: Fold) -> list[np.ndarray]:
@@ -87,9 +90,11 @@ def _topology_blocks(fold: Fold) -> list[np.ndarray]:
 
 
 class _Ladder:
-    def __init__(self, words: np.ndarray, blocks: list[_ControlBlock], topology: list[np.ndarray], rows: _Rows) -> None:
-        self._rows = len(rows.all)
-        self._words = _Regression(rows.with_curves(words), rows)
+    def __init__(
+        self, words: np.ndarray, blocks: list[_ControlBlock], topology: list[np.ndarray], split: _Split
+    ) -> None:
+        self._rows = len(split.all)
+        self._words = _Regression(split.with_curves(words), split)
 
         self._singly: dict[str, list[_Regression]] = {}
         self._jointly: dict[str, _Regression] = {}
@@ -97,18 +102,18 @@ class _Ladder:
         for rung in dict.fromkeys(rung for rung, _, _ in blocks):
             own = [(block, are_amounts) for name, block, are_amounts in blocks if name == rung]
             plain += [block for block, _ in own]
-            curved += (added := [rows.with_curves(block) if are_amounts else block for block, are_amounts in own])
-            self._singly[rung] = [_Regression(block, rows) for block in added if block.size]
+            curved += (added := [split.with_curves(block) if are_amounts else block for block, are_amounts in own])
+            self._singly[rung] = [_Regression(block, split) for block in added if block.size]
             # Each control's own curve, and their interactions.
-            self._jointly[rung] = _Regression(np.hstack([*curved, rows.with_curves(np.hstack(plain))]), rows)
+            self._jointly[rung] = _Regression(np.hstack([*curved, split.with_curves(np.hstack(plain))]), split)
 
         self._topology, self._own_topology = [], []
-        for block in map(rows.with_curves, topology):
-            self._topology.append(_Regression(block, rows))
+        for block in map(split.with_curves, topology):
+            self._topology.append(_Regression(block, split))
             # Topology follows the length and the spread, and could otherwise gain by being one more measure of those.
             for others in (self._jointly[rung], self._words):
                 block = block - others.predict(block)
-            self._own_topology.append(_Regression(rows.scaled(block), rows))
+            self._own_topology.append(_Regression(split.scaled(block), split))
 
     def _predict(self, targets: np.ndarray, is_number: bool) -> dict[str, np.ndarray]:
         def stack(*predictions: np.ndarray) -> np.ndarray:
@@ -140,9 +145,12 @@ def ladder_predictions(
     """Of the fold's test documents, with the rung of each."""
     words, topology = feature_table(baseline, "baseline", fold), _topology_blocks(fold)
     for batch, train, test in splits(labels, fold.is_test):
-        rows, targets = _Rows(train, test, groups, fold.seed), JoinedTargets(batch, train)
+        split, targets = _Split(train, test, groups, fold.seed), JoinedTargets(batch, train)
         ladder = _Ladder(
-            words[rows.all], list(_control_blocks(fold, controls, rows)), [block[rows.all] for block in topology], rows
+            words[split.all],
+            list(_control_blocks(fold, controls, split)),
+            [block[split.all] for block in topology],
+            split,
         )
         for rung, values in ladder.predict(targets.matrix, targets.is_number).items():
             for label, own in zip(batch, targets.by_label(values), strict=True):
