@@ -149,7 +149,7 @@ def _accuracy_interval(scores: pd.DataFrame) -> list[str]:
 
 
 def _predictor_table(scores: pd.DataFrame) -> Table:
-    shares = pd.DataFrame(list(map(json.loads, scores["settings"])), scores.index)
+    shares = pd.DataFrame(list(map(json.loads, scores["settings"])), scores.index).fillna(0)
     header = ["Encoder", "Accuracy", "Low", "High", "AUC", "R²", *shares]
     rows = [
         [encoder, _score(part["accuracy"].mean()), *_accuracy_interval(part), *map(_score, part[["auc", "r2"]].mean())]

@@ -127,6 +127,6 @@ def test_where_the_words_suffice_a_quirk_of_length_gets_no_weight_and_the_words_
     texts = [" ".join([*random.choice(list("abcdefghij"), 12), ["honestly", "furthermore"][code]]) for code in codes]
     fold = Fold(Descriptions(5 + 9 * codes, {("tfidf",): tfidf.measure(texts)}.get), BETTI, np.arange(200), 0)
     predictor = Predictor.fitted(fold, ["tfidf", "length"], [Label("by", ["person", "machine"], codes)], np.arange(200))
-    assert predictor.heads["by"].shares.tolist() == [1, 0]
+    assert predictor.block_names == ["tfidf"]
     found = [(one.outcome, one.terms[0]) for one in explain(predictor, texts)]
     assert found == [("person", "honestly"), ("machine", "furthermore")]

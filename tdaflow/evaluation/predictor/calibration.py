@@ -21,10 +21,13 @@ def _document_weights(is_class: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return is_class @ (sizes.mean() / sizes if is_by_chance else np.ones(len(sizes))) / effect
 
 
-def calibration(held_out: np.ndarray, targets: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def calibration(
+    held_out: np.ndarray, targets: np.ndarray, groups: np.ndarray, is_easy: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """Slopes, from each target's prediction to the classes' logits, and the classes' intercepts.
 
     It is logistic regression in which a class rises with its own prediction alone, so it cannot answer backwards.
+    If two classes hardly overlap, a few strays would place the boundary, so it goes midway between their means.
     """
     from scipy.optimize import minimize
 
@@ -48,4 +51,7 @@ def calibration(held_out: np.ndarray, targets: np.ndarray, groups: np.ndarray) -
     found = minimize(loss, np.repeat([1.0, 0.0], seen.sum()), jac=True, method="L-BFGS-B", bounds=bounds).x
     slopes, intercepts = np.zeros(seen.size), np.full(seen.size, NEVER)
     slopes[seen], intercepts[seen] = found.reshape(2, -1)
+    if is_easy and seen.size == 2:
+        totals = weights @ observed
+        intercepts = np.log(totals) - slopes * (weights @ (observed * inputs[:, 1:]) / totals).mean() * own[0]
     return own * slopes / units[:, None], intercepts

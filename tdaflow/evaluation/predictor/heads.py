@@ -1,6 +1,6 @@
 """Fit each label's part of the predictor."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -98,12 +98,12 @@ class Training:
         is_enough = areas >= max(areas.max() - _AUC_FOR_PENALTY, whole - _AUC_FOR_WORDS_ALONE)
         return (weights, fits[is_enough.argmax()]) if is_enough.any() else None
 
-    def _head(self, label: Label, weights: np.ndarray, fit: RidgeFit) -> Head:
+    def _head(self, label: Label, weights: np.ndarray, fit: RidgeFit, is_easy: bool) -> Head:
         targets = label.targets()[self._rows]
         if label.is_number:
             slopes, intercepts = targets.std(axis=0)[:, None], targets.mean(axis=0)
         else:
-            slopes, intercepts = calibration(fit.held_out, targets, self.groups[self._rows])
+            slopes, intercepts = calibration(fit.held_out, targets, self.groups[self._rows], is_easy)
         spreads = weights * self._spreads
         shares = spreads / (spreads.sum() or 1)
         return Head(weights, fit.coefficients @ slopes, intercepts + fit.intercepts @ slopes, shares)
@@ -112,14 +112,14 @@ class Training:
     def _spreads(self) -> np.ndarray:
         return np.array([max(kernel.diagonal().mean() - kernel.mean(), 0) for kernel in self.among_landmarks])
 
-    def heads(self) -> dict[str, Head]:
+    def heads(self) -> Iterator[tuple[str, Head, bool]]:
+        """Each label's name, its head, and whether it is easy enough for the words alone."""
         if not len(self._rows):
-            return {}
+            return
         targets = [_regression_targets(label, self._rows) for label in self.labels]
         weights = self._weights(joined := np.hstack(targets))
         cuts = np.cumsum([own.shape[1] for own in targets])[:-1]
         fits = map(RidgeFit, *(np.split(part, cuts, axis=-1) for part in self._ridge(weights).fit(joined, PENALTIES)))
-        return {
-            label.name: self._head(label, *self._plainer(label, own, fit) or (weights, fit))
-            for label, own, fit in zip(self.labels, targets, fits, strict=True)
-        }
+        for label, own, fit in zip(self.labels, targets, fits, strict=True):
+            is_easy = (plainer := self._plainer(label, own, fit)) is not None
+            yield label.name, self._head(label, *plainer or (weights, fit), is_easy), is_easy

@@ -40,6 +40,24 @@ def _kernels(similarities: dict[str, Gaussian | Cosine], blocks: dict[str, Any],
     return np.array([similarity(blocks[name][rows]) for name, similarity in similarities.items()])
 
 
+def _fitted_heads(
+    similarities: dict[str, Gaussian | Cosine],
+    blocks: dict[str, Any],
+    labels: Sequence[Label],
+    train: np.ndarray,
+    groups: np.ndarray,
+) -> tuple[dict[str, Head], bool]:
+    """Also returns whether the words alone suffice for every label."""
+    kernels = partial(_kernels, similarities, blocks)
+    among, words_block = (
+        kernels(train[:MOST_LANDMARKS]),
+        list(similarities).index("tfidf") if "tfidf" in blocks else None,
+    )
+    trainings = (Training(batch, train, among, kernels, groups, words_block) for batch in by_known_documents(labels))
+    found = [one for training in trainings for one in training.heads()]
+    return {name: head for name, head, _ in found}, bool(found) and all(is_easy for *_, is_easy in found)
+
+
 @dataclass(frozen=True)
 class Predictor:
     representation: Representation
@@ -56,16 +74,13 @@ class Predictor:
         windows = [Window.around(bars, train) for bars in degrees]
         blocks = _blocks(descriptions, representation, windows, names)
         train = np.random.default_rng(seed).permutation(train)  # so that its first rows are a fair sample
-        landmarks = train[:MOST_LANDMARKS]
+        landmarks, classes = train[:MOST_LANDMARKS], {label.name: label.classes for label in labels}
         similarities = {name: fitted_similarity(name, block[landmarks]) for name, block in blocks.items()}
-
-        kernels = partial(_kernels, similarities, blocks)
-        among = kernels(landmarks)
-        heads: dict[str, Head] = {}
-        words_block = list(blocks).index("tfidf") if "tfidf" in blocks else None
-        for batch in by_known_documents(labels):
-            heads |= Training(batch, train, among, kernels, groups, words_block).heads()
-        return cls(representation, windows, similarities, heads, {label.name: label.classes for label in labels})
+        heads, are_all_easy = _fitted_heads(similarities, blocks, labels, train, groups)
+        if are_all_easy:  # the other blocks can go, and the whole idf then travels better than its root
+            similarities, windows = {"tfidf": Cosine.fitted(blocks["tfidf"][landmarks], whole_idf=True)}, []
+            heads, _ = _fitted_heads(similarities, blocks, labels, train, groups)
+        return cls(representation, windows, similarities, heads, classes)
 
     @property
     def block_names(self) -> list[str]:
