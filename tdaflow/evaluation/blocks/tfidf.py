@@ -44,10 +44,10 @@ class TfIdf:
     weights: np.ndarray
 
     @classmethod
-    def fitted(cls, counts: csr_matrix, whole_idf: bool = False) -> Self:
+    def fitted(cls, counts: csr_matrix) -> Self:
         terms, documents = np.unique(counts.indices, return_counts=True)
         idf = 1 + np.log((1 + counts.shape[0]) / (1 + documents[documents > 1]))
-        return cls(terms[documents > 1], idf.astype(np.float32) if whole_idf else np.sqrt(idf, dtype=np.float32))
+        return cls(terms[documents > 1], np.sqrt(idf, dtype=np.float32))
 
     def rows(self, counts: csr_matrix) -> csr_matrix:
         """Of unit length, or zero for a document without a known term."""

@@ -112,8 +112,8 @@ class Training:
     def _spreads(self) -> np.ndarray:
         return np.array([max(kernel.diagonal().mean() - kernel.mean(), 0) for kernel in self.among_landmarks])
 
-    def heads(self) -> Iterator[tuple[str, Head, bool]]:
-        """Each label's name, its head, and whether it is easy enough for the words alone."""
+    def heads(self) -> Iterator[tuple[str, Head]]:
+        """With their labels' names."""
         if not len(self._rows):
             return
         targets = [_regression_targets(label, self._rows) for label in self.labels]
@@ -121,5 +121,5 @@ class Training:
         cuts = np.cumsum([own.shape[1] for own in targets])[:-1]
         fits = map(RidgeFit, *(np.split(part, cuts, axis=-1) for part in self._ridge(weights).fit(joined, PENALTIES)))
         for label, own, fit in zip(self.labels, targets, fits, strict=True):
-            is_easy = (plainer := self._plainer(label, own, fit)) is not None
-            yield label.name, self._head(label, *plainer or (weights, fit), is_easy), is_easy
+            plainer = self._plainer(label, own, fit)
+            yield label.name, self._head(label, *plainer or (weights, fit), is_easy=plainer is not None)

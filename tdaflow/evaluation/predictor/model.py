@@ -40,24 +40,6 @@ def _kernels(similarities: dict[str, Gaussian | Cosine], blocks: dict[str, Any],
     return np.array([similarity(blocks[name][rows]) for name, similarity in similarities.items()])
 
 
-def _fitted_heads(
-    similarities: dict[str, Gaussian | Cosine],
-    blocks: dict[str, Any],
-    labels: Sequence[Label],
-    train: np.ndarray,
-    groups: np.ndarray,
-) -> tuple[dict[str, Head], bool]:
-    """Also returns whether the words alone suffice for every label."""
-    kernels = partial(_kernels, similarities, blocks)
-    among, words_block = (
-        kernels(train[:MOST_LANDMARKS]),
-        list(similarities).index("tfidf") if "tfidf" in blocks else None,
-    )
-    trainings = (Training(batch, train, among, kernels, groups, words_block) for batch in by_known_documents(labels))
-    found = [one for training in trainings for one in training.heads()]
-    return {name: head for name, head, _ in found}, bool(found) and all(is_easy for *_, is_easy in found)
-
-
 @dataclass(frozen=True)
 class Predictor:
     representation: Representation
@@ -74,13 +56,26 @@ class Predictor:
         windows = [Window.around(bars, train) for bars in degrees]
         blocks = _blocks(descriptions, representation, windows, names)
         train = np.random.default_rng(seed).permutation(train)  # so that its first rows are a fair sample
-        landmarks, classes = train[:MOST_LANDMARKS], {label.name: label.classes for label in labels}
+        landmarks = train[:MOST_LANDMARKS]
         similarities = {name: fitted_similarity(name, block[landmarks]) for name, block in blocks.items()}
-        heads, are_all_easy = _fitted_heads(similarities, blocks, labels, train, groups)
-        if are_all_easy:  # the other blocks can go, and the whole idf then travels better than its root
-            similarities, windows = {"tfidf": Cosine.fitted(blocks["tfidf"][landmarks], whole_idf=True)}, []
-            heads, _ = _fitted_heads(similarities, blocks, labels, train, groups)
-        return cls(representation, windows, similarities, heads, classes)
+
+        kernels = partial(_kernels, similarities, blocks)
+        among = kernels(landmarks)
+        heads: dict[str, Head] = {}
+        words_block = list(blocks).index("tfidf") if "tfidf" in blocks else None
+        for batch in by_known_documents(labels):
+            heads.update(Training(batch, train, among, kernels, groups, words_block).heads())
+        classes = {label.name: label.classes for label in labels}
+        return cls(representation, windows, similarities, heads, classes)._without_unused_blocks()
+
+    def _without_unused_blocks(self) -> Self:
+        """If only the words are left, new documents need not be embedded."""
+        used = np.flatnonzero(np.any([head.weights for head in self.heads.values()], axis=0))
+        similarities = {name: one for place, (name, one) in enumerate(self.similarities.items()) if place in used}
+        heads = {
+            name: replace(one, weights=one.weights[used], shares=one.shares[used]) for name, one in self.heads.items()
+        }
+        return replace(self, similarities=similarities, heads=heads) if heads else self
 
     @property
     def block_names(self) -> list[str]:

@@ -55,8 +55,8 @@ class Cosine:
     indptr: np.ndarray
 
     @classmethod
-    def fitted(cls, counts: csr_matrix, whole_idf: bool = False) -> Self:
-        weighting = TfIdf.fitted(counts, whole_idf)
+    def fitted(cls, counts: csr_matrix) -> Self:
+        weighting = TfIdf.fitted(counts)
         rows = weighting.rows(counts)
         return cls(weighting.terms, weighting.weights, rows.data, rows.indices, rows.indptr)
 
