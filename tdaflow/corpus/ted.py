@@ -56,7 +56,7 @@ def _rating_shares(talk: dict[str, str], per: str, file: Location) -> dict[str, 
         ratings = ast.literal_eval(talk["ratings"].strip() or "[]")
         counts = {rating["name"].lower(): float(rating["count"]) for rating in ratings}
         total = sum(counts.values()) if per == "votes" else float(talk["views"].strip() or 0)
-    except (ValueError, SyntaxError, TypeError, KeyError, AttributeError, RecursionError) as error:
+    except (ValueError, SyntaxError, TypeError, KeyError, AttributeError, RecursionError, OverflowError) as error:
         raise UserError(
             f"{file}, talk {shown(talk['url'].strip(), 100)}: `views` must be a plain number and `ratings` "
             "a list such as [{'name': 'Funny', 'count': 3}]"

@@ -149,6 +149,13 @@ WHOLE = {
 PIECES = st.sampled_from([*"01e9,;.-\"'\n\r\t []{}:()²\0", "\\ud800", "null", "1e999", "text", "id", "9" * 400])
 
 
+def test_a_rating_past_any_float_is_named(tmp_path, read_documents):
+    (tmp_path / "ted_main.csv").write_text(WHOLE["ted_main.csv"].replace(": 3}", f": {'9' * 400}}}"))
+    (tmp_path / "transcripts.csv").write_text(WHOLE["ted_main.csv"])
+    with pytest.raises(UserError, match="must be a plain number"):
+        read_documents(tmp_path)
+
+
 @settings(max_examples=1500)
 @given(st.sampled_from(list(WHOLE.items())), st.data())
 def test_a_damaged_corpus_gives_documents_or_our_own_error(tmp_path, read_documents, file, data):
