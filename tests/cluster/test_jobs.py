@@ -30,7 +30,7 @@ def test_a_submitted_study_works_on_both_nodes_and_equals_the_local_one(
     submit, commands, corpus, tmp_path, record, assert_same_results
 ):
     output = submit(README["tdaflow"] + " --folds 3", CORPUS=corpus, OUT=tmp_path)
-    assert "Topology " in output
+    assert "Skill, from 0 for a guess to 100: words" in output
     assert_same_results(tmp_path / "study", commands("study")[1])
     nodes = record(tmp_path / "study")["nodes"]
     assert len(nodes["embed"]) == len(nodes["classify"]) == 2
