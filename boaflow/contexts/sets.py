@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from flowcore.kernels import compiled
+from flowcore.kernels import compiled, inlined
+
+_MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Sets(NamedTuple):
@@ -79,3 +81,42 @@ def taken(sets: Sets, chosen: np.ndarray) -> Sets:
         for place in range(len(target)):
             target[place] = source[place]
     return Sets(starts, items)
+
+
+@inlined
+def mixed(code: np.uint64, value: int) -> np.uint64:
+    """One step of a hash."""
+    return (code ^ code >> np.uint64(29) ^ np.uint64(value)) * _MIX
+
+
+@inlined
+def _are_equal(sets: Sets, first: int, second: int) -> bool:
+    size = sets.starts[first + 1] - sets.starts[first]
+    if size != sets.starts[second + 1] - sets.starts[second]:
+        return False
+    differences = 0
+    for k in range(size):
+        differences += sets.items[sets.starts[first] + k] != sets.items[sets.starts[second] + k]
+    return differences == 0
+
+
+@compiled
+def classes_of_equal_sets(sets: Sets, merge: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Each set's class of equal sets, and the first member of each class."""
+    count = len(sets.starts) - 1
+    class_of, firsts = np.arange(count), np.arange(count)
+    if not merge:
+        return class_of, firsts
+    table, classes = np.full(2 * count + 1, -1), 0
+    for own in range(count):
+        code = _MIX
+        for k in range(sets.starts[own], sets.starts[own + 1]):
+            code = mixed(code, sets.items[k])
+        slot = np.int64(code >> np.uint64(16)) % len(table)
+        while table[slot] >= 0 and not _are_equal(sets, own, firsts[table[slot]]):
+            slot = (slot + 1) % len(table)
+        if table[slot] < 0:
+            table[slot], firsts[classes] = classes, own
+            classes += 1
+        class_of[own] = table[slot]
+    return class_of, firsts[:classes]

@@ -5,50 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from boaflow.contexts.context import Context
-from boaflow.contexts.sets import Sets, taken, transposed
+from boaflow.contexts.sets import Sets, classes_of_equal_sets, taken, transposed
 from boaflow.lattice.support import fewest_objects
-from flowcore.kernels import compiled, inlined
-
-_MIX = np.uint64(0x9E3779B97F4A7C15)
-
-
-@inlined
-def mixed(code: np.uint64, value: int) -> np.uint64:
-    """One step of a hash."""
-    return (code ^ code >> np.uint64(29) ^ np.uint64(value)) * _MIX
-
-
-@inlined
-def _are_equal(sets: Sets, first: int, second: int) -> bool:
-    size = sets.starts[first + 1] - sets.starts[first]
-    if size != sets.starts[second + 1] - sets.starts[second]:
-        return False
-    differences = 0
-    for k in range(size):
-        differences += sets.items[sets.starts[first] + k] != sets.items[sets.starts[second] + k]
-    return differences == 0
-
-
-@compiled
-def _classes(sets: Sets, merge: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Each set's class of equal sets, and the first member of each class."""
-    count = len(sets.starts) - 1
-    class_of, firsts = np.arange(count), np.arange(count)
-    if not merge:
-        return class_of, firsts
-    table, classes = np.full(2 * count + 1, -1), 0
-    for own in range(count):
-        code = _MIX
-        for k in range(sets.starts[own], sets.starts[own + 1]):
-            code = mixed(code, sets.items[k])
-        slot = np.int64(code >> np.uint64(16)) % len(table)
-        while table[slot] >= 0 and not _are_equal(sets, own, firsts[table[slot]]):
-            slot = (slot + 1) % len(table)
-        if table[slot] < 0:
-            table[slot], firsts[classes] = classes, own
-            classes += 1
-        class_of[own] = table[slot]
-    return class_of, firsts[:classes]
+from flowcore.kernels import compiled
 
 
 @compiled
@@ -69,9 +28,9 @@ def _rarest_first(columns: Sets, class_of: np.ndarray, height: int) -> Sets:
 
 @compiled
 def _clarify(starts: np.ndarray, items: np.ndarray, width: int, merge_rows: bool, may_flip: bool) -> tuple:
-    row_class, kept_rows = _classes(Sets(starts, items), merge_rows)
+    row_class, kept_rows = classes_of_equal_sets(Sets(starts, items), merge_rows)
     columns = transposed(taken(Sets(starts, items), kept_rows), width)
-    column_class, kept_columns = _classes(columns, True)
+    column_class, kept_columns = classes_of_equal_sets(columns, True)
     columns, height, width = taken(columns, kept_columns), len(kept_rows), len(kept_columns)
     flipped = may_flip and height < width
     if flipped:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from boaflow.contexts.context import Context
-from boaflow.contexts.sets import Sets, transposed
-from boaflow.lattice.clarify import clarify, mixed
+from boaflow.contexts.sets import Sets, mixed, transposed
+from boaflow.lattice.clarify import clarify
 from flowcore.kernels import compiled
 
 _ROUNDS = 3
