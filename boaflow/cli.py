@@ -12,6 +12,8 @@ from boaflow.settings import (
     EvaluateSettings,
     GenerateSettings,
     ImplicationSettings,
+    LatticeSettings,
+    RuleSettings,
     TrainSettings,
 )
 from flowcore.cli import Command, run_program
@@ -24,6 +26,8 @@ COMMANDS = [
         "boaflow.pipeline.commands:answer_concepts",
         "file",
     ),
+    Command("lattice", "order and draw a context's concepts", LatticeSettings, "boaflow:draw_lattice", "file"),
+    Command("rules", "list a basis of a context's association rules", RuleSettings, "boaflow:rules", "file"),
     Command(
         "implications",
         "list a context's canonical basis",

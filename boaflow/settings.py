@@ -8,8 +8,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, Pos
 
 from boaflow.contexts.formats import FORMAT_OF_SUFFIX, FORMATS, WRITERS
 from boaflow.contexts.generators import GENERATORS, check_generator
+from boaflow.lattice.limits import MOST_KEPT, MOST_LISTED, MOST_ORDERED, RANKINGS
 from boaflow.lattice.support import checked_support
-from flowcore.settings import Encoding, Quoting, Settings, Several, Where, in_words
+from flowcore.settings import Encoding, Quoting, Settings, Several, Where, in_words, one_of
 
 _LONGEST_SIDE = 5000
 _OUT = "folder or URI for the results; the same command resumes there"
@@ -47,13 +48,6 @@ class ConvertSettings(ReadSettings):
     out: Where = Field(title="FILE", description=f"a {in_words(WRITERS)} file, with .gz to compress it")
 
 
-class ImplicationSettings(ReadSettings):
-    out: Where | None = Field(None, title="FILE", description="write a .txt, .csv, .jsonl or .parquet file")
-    max_concepts: PositiveFloat | None = Field(
-        None, description="refuse a larger lattice (default: 1e11 to count it, 1e8 for anything that lists)"
-    )
-
-
 def _count_or_share(value: Any) -> Any:
     """pydantic would read "1.0" as a count, though it could mean all objects."""
     if isinstance(value, str):
@@ -62,22 +56,61 @@ def _count_or_share(value: Any) -> Any:
     return checked_support(value)
 
 
-class ConceptSettings(ImplicationSettings):
+Support = Annotated[int | float, BeforeValidator(_count_or_share)]
+_SUPPORT = "at least N objects, or a share of them such as 0.5"
+_WORK = "keep finished subtrees here, to resume from"
+
+
+class _ListSettings(ReadSettings):
+    out: Where | None = Field(None, title="FILE", description="write a .txt, .csv, .jsonl or .parquet file")
+
+
+class ImplicationSettings(_ListSettings):
+    min_support: Support = Field(0, description=f"only implications that hold for {_SUPPORT}")
+    max_concepts: PositiveFloat = Field(MOST_LISTED, description="refuse a larger lattice")
+
+
+class RuleSettings(_ListSettings):
+    min_support: Support = Field(1, description=f"only rules that hold for {_SUPPORT}")
+    min_confidence: float = Field(
+        0, ge=0, le=1, title="X", description="only rules that hold for this share of the objects with the premise"
+    )
+    max_concepts: PositiveFloat = Field(MOST_ORDERED, description="refuse a larger lattice")
+    work: Where | None = Field(None, title="DIR", description=_WORK)
+
+
+class LatticeSettings(ReadSettings):
+    out: Where = Field(title="DIR", description=_OUT)
+    min_support: Support = Field(0, description=f"only concepts with {_SUPPORT}")
+    top: int | None = Field(None, ge=1, le=MOST_KEPT, description="only the N most stable concepts")
+    by: Annotated[str, one_of(RANKINGS, "ranking")] | None = Field(
+        None, title="NAME", description=f"rank by {in_words(RANKINGS)} (default: stability, or delta if that is too costly)"
+    )
+    max_concepts: PositiveFloat = Field(MOST_ORDERED, description="of a larger lattice, keep only the most stable")
+
+
+class ConceptSettings(_ListSettings):
     count: bool = Field(False, description="print just the number of concepts")
     estimate: bool = Field(False, description="estimate that number, with a 95%% interval")
     co_intent: Where | None = Field(
         None, title="FILE", description="count, and write the co-intent matrix to a .csv or .parquet file"
     )
-    min_support: Annotated[int | float, BeforeValidator(_count_or_share)] = Field(
-        0, description="only concepts with at least N objects, or with a share of them such as 0.5"
+    min_support: Support = Field(0, description=f"only concepts with {_SUPPORT}")
+    min_size: NonNegativeInt = Field(0, description="only concepts with at least N attributes")
+    max_size: NonNegativeInt | None = Field(None, description="only concepts with at most N attributes")
+    maximal: bool = Field(False, description="only intents that lie in no other with enough objects")
+    max_concepts: PositiveFloat | None = Field(
+        None, description="refuse a larger lattice (default: 1e11 to count it, 1e8 for anything that lists)"
     )
-    work: Where | None = Field(None, title="DIR", description="keep finished subtrees here, to resume from")
+    work: Where | None = Field(None, title="DIR", description=_WORK)
     seed: NonNegativeInt = Field(0, description="for --estimate")
 
     @model_validator(mode="after")
     def _one_mode(self) -> Self:
         if self.estimate and (self.count or self.co_intent):
             raise ValueError("--estimate goes with neither --count nor --co-intent; choose one")
+        if (self.estimate or self.co_intent) and (self.min_size or self.max_size is not None or self.maximal):
+            raise ValueError("--min-size, --max-size and --maximal go only with a list or --count; leave them out")
         return self
 
 

@@ -1,7 +1,6 @@
 """Long sequences, a bounded part at a time."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -26,7 +25,14 @@ def batched_by_size(items: Iterable[Item], size: Callable[[Item], float], enough
         yield batch
 
 
+def slices_by_size(sizes: np.ndarray, enough: float) -> Iterator[slice]:
+    """As `batched_by_size`, for items whose sizes are all known."""
+    before, start = np.concatenate([[0], np.cumsum(sizes, dtype=float)]), 0
+    while start < len(sizes):
+        stop = min(max(int(np.searchsorted(before, before[start] + enough)), start + 1), len(sizes))
+        yield slice(start, stop)
+        start = stop
+
+
 def blocks_by_size(items: Sliceable, sizes: Iterable[float], enough: float) -> list[Sliceable]:
-    """As `batched_by_size`, in slices."""
-    stops = list(accumulate(map(len, batched_by_size(sizes, float, enough))))
-    return [items[start:stop] for start, stop in pairwise([0, *stops])]  # type: ignore[misc]
+    return [items[block] for block in slices_by_size(np.fromiter(sizes, float), enough)]  # type: ignore[misc]

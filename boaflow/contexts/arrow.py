@@ -12,6 +12,8 @@ from boaflow.contexts.sets import Sets
 
 
 def numbers(values: np.ndarray) -> pa.Array:
+    if values.dtype == bool:  # Arrow packs them into bits
+        return numbers(values.view(np.uint8)).cast(pa.bool_())
     buffer = pa.py_buffer(np.ascontiguousarray(values))
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
 

@@ -21,6 +21,14 @@ class Sets(NamedTuple):
     def sizes(self) -> np.ndarray:
         return np.diff(self.starts)
 
+    def members(self, number: int) -> np.ndarray:
+        return self.items[self.starts[number] : self.starts[number + 1]]
+
+    def part(self, block: slice) -> "Sets":
+        """The sets from `block.start` up to `block.stop`."""
+        starts = self.starts[block.start : block.stop + 1]
+        return Sets(starts - starts[0], self.items[starts[0] : starts[-1]])
+
     def named(self, names: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
         """Each set as a tuple of names."""
         members = tuple(map(names.__getitem__, self.items.tolist()))
@@ -30,6 +38,14 @@ class Sets(NamedTuple):
 def all_of(count: int) -> Sets:
     """The one set of the first `count` items."""
     return Sets(np.array((0, count), np.int64), np.arange(count, dtype=np.int32))
+
+
+def joined(parts: Sequence[Sets]) -> Sets:
+    """The sets of all the parts, one part after another."""
+    offsets = np.cumsum([0, *(len(part.items) for part in parts)], dtype=np.int64)
+    starts = (part.starts[1:] + offset for part, offset in zip(parts, offsets, strict=False))
+    items = (part.items for part in parts)
+    return Sets(np.concatenate([offsets[:1], *starts]), np.concatenate([np.empty(0, np.int32), *items]))
 
 
 def sets_from_pairs(owners: Sequence[int] | np.ndarray, items: Sequence[int] | np.ndarray, count: int) -> Sets:

@@ -13,21 +13,33 @@ import numpy as np
 
 from boaflow.contexts.context import Context, as_context
 from boaflow.contexts.sets import Sets, sets_from_table, transposed
-from boaflow.lattice.exact import MOST_LISTED, count_concepts
-from flowcore.bits import FULL, ONE, ZERO, bit, flip_bit, has_bit, lowest_bit, words_for
+from boaflow.lattice.derivation import column_bitsets
+from boaflow.lattice.exact import count_concepts
+from boaflow.lattice.limits import MOST_LISTED, advising
+from boaflow.lattice.support import fewest_objects
+from flowcore.bits import FULL, ONE, ZERO, bit, flip_bit, has_bit, lowest_bit, popcount, words_for
 from flowcore.errors import UserError
 from flowcore.kernels import kernel, step
 from flowcore.row_blocks import row_blocks
-
-Implication = tuple[tuple[Any, ...], tuple[Any, ...]]
 
 MOST_NAMES_HELD = 50_000_000
 """A basis whose implications name more attributes than this, in all, is never spelled out at once."""
 _MOST_BYTES = 2 << 30
 _SLICE, _CELLS_AT_ONCE = 20_000_000, 1 << 22
 _FINISHED, _PAUSED, _NO_ROOM = range(3)
-_DEPTH, _FOUND, _EFFORT, _MOST_USES, _ENTERING = range(5)
+_DEPTH, _FOUND, _EFFORT, _MOST_USES, _ENTERING, _MIN_SUPPORT = range(6)
 _CANONICAL = -1
+
+
+class Implication(tuple[tuple[Any, ...], tuple[Any, ...]]):
+    """A pair (premise, conclusion). `support` counts the objects that have the premise, and so the conclusion too."""
+
+    support: int
+
+    @property
+    def is_vacuous(self) -> bool:
+        """Whether it holds only because no object has the premise."""
+        return not self.support
 
 
 class _Search(NamedTuple):
@@ -37,10 +49,11 @@ class _Search(NamedTuple):
     extents: np.ndarray
     added: np.ndarray
     trying: np.ndarray
-    blocker: np.ndarray  # per depth and attribute, an earlier one that adding it is known to bring in
+    blocker: np.ndarray  # per depth and attribute, an earlier one that it brings in, or itself if too rare
     waiting: np.ndarray
     premises: np.ndarray
     closures: np.ndarray
+    supports: np.ndarray
     uses: np.ndarray  # per attribute, how many premises hold it; then their numbers, and their words ORed
     users: np.ndarray
     sketches: np.ndarray
@@ -60,6 +73,14 @@ def _is_subset(part: np.ndarray, whole: np.ndarray) -> bool:
         if part[k] & ~whole[k]:
             return False
     return True
+
+
+@step
+def _common_count(first: np.ndarray, second: np.ndarray) -> int:
+    count = 0
+    for k in range(len(first)):
+        count += popcount(first[k] & second[k])
+    return count
 
 
 @step
@@ -130,6 +151,7 @@ def _enter(s: _Search, depth: int) -> bool:
     s.status[_EFFORT] += len(s.columns) * (2 + s.extents.shape[1] // 4)
     if _is_subset(closure, attributes):
         return True
+    s.supports[s.status[_FOUND]] = _common_count(s.extents[depth], s.extents[depth])
     _add_implication(s, attributes)
     return _absorb(s, attributes, closure, s.added[depth]) == _CANONICAL
 
@@ -156,6 +178,11 @@ def _advance(s: _Search, effort: int) -> int:
         blocker = s.blocker[depth, attribute] = s.blocker[depth - 1, attribute] if depth else _CANONICAL
         if has_bit(s.sets, depth, attribute) or (blocker != _CANONICAL and not has_bit(s.sets, depth, blocker)):
             continue
+        if status[_MIN_SUPPORT]:
+            status[_EFFORT] += s.extents.shape[1] // 4
+            if _common_count(s.extents[depth], s.columns[attribute]) < status[_MIN_SUPPORT]:
+                s.blocker[depth, attribute] = attribute
+                continue
         for k in range(s.sets.shape[1]):
             s.sets[depth + 1, k] = s.sets[depth, k]
         flip_bit(s.sets, depth + 1, attribute)
@@ -168,19 +195,16 @@ def _advance(s: _Search, effort: int) -> int:
     return _FINISHED
 
 
-def _new_search(context: Context) -> _Search:
+def _new_search(context: Context, min_support: int) -> _Search:
     height, width = context.shape
     depths, words = min(height, width) + 3, words_for(width)
-    objects = transposed(context.rows, width)
-    columns = np.zeros((width, words_for(height)), np.uint64)
-    masks = ONE << (objects.items & 63).astype(np.uint64)
-    np.bitwise_or.at(columns, (np.repeat(np.arange(width), objects.sizes), objects.items >> 6), masks)
+    columns, _ = column_bitsets(transposed(context.rows, width), height, np.arange(width, dtype=np.int32))
     extents = np.zeros((depths, columns.shape[1]), np.uint64)
     extents[0] = FULL
     extents[0, -1:] >>= np.uint64(-height % 64)
     return _Search(
         columns,
-        np.array([0, 0, 0, 0, True], np.int64),
+        np.array([0 if height >= min_support else -1, 0, 0, 0, True, min_support], np.int64),
         np.zeros((depths, words), np.uint64),
         extents,
         np.full(depths, -1),
@@ -189,6 +213,7 @@ def _new_search(context: Context) -> _Search:
         np.empty(words, np.uint64),
         np.empty((1024, words), np.uint64),
         np.empty((1024, words), np.uint64),
+        np.empty(1024, np.int64),
         np.zeros(width, np.int64),
         np.empty((width, 128), np.int32),
         np.empty((width, 128), np.uint64),
@@ -197,7 +222,7 @@ def _new_search(context: Context) -> _Search:
 
 def _with_more_room(search: _Search) -> _Search:
     full = search.status[_FOUND] == len(search.premises)
-    names, axis = (("premises", "closures"), 0) if full else (("users", "sketches"), 1)
+    names, axis = (("premises", "closures", "supports"), 0) if full else (("users", "sketches"), 1)
     if sum(getattr(search, name).nbytes for name in names) > _MOST_BYTES / 2:
         raise UserError(
             f"the basis has over {search.status[_FOUND]:,} implications and outgrows 2 GiB; keep fewer attributes"
@@ -215,6 +240,7 @@ class Basis(Sequence[Implication]):
 
     premises: np.ndarray
     closures: np.ndarray
+    supports: np.ndarray
     attributes: list[Any]
 
     def __len__(self) -> int:
@@ -222,13 +248,16 @@ class Basis(Sequence[Implication]):
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return replace(self, premises=self.premises[index], closures=self.closures[index])
+            return replace(self, premises=self.premises[index], closures=self.closures[index], supports=self.supports[index])
         position = range(len(self))[index]
         return next(iter(self[position : position + 1]))
 
     def __iter__(self) -> Iterator[Implication]:
-        for premises, conclusions in self.batches():
-            yield from zip(premises.named(self.attributes), conclusions.named(self.attributes), strict=True)
+        for premises, conclusions, supports in self.batches():
+            pairs = zip(premises.named(self.attributes), conclusions.named(self.attributes), strict=True)
+            for implication, support in zip(map(Implication, pairs), supports.tolist(), strict=True):
+                implication.support = support
+                yield implication
 
     def __repr__(self) -> str:
         return f"<Basis of {len(self):,} implications>"
@@ -243,32 +272,32 @@ class Basis(Sequence[Implication]):
         width = len(self.attributes)
         return _as_sets(self.premises, width), _as_sets(self.closures & ~self.premises, width)
 
-    def batches(self) -> Iterator[tuple[Sets, Sets]]:
-        """As `sets`, a bounded part at a time."""
-        return (part.sets() for part in row_blocks(self, _CELLS_AT_ONCE // (len(self.attributes) + 1) + 1))
+    def batches(self) -> Iterator[tuple[Sets, Sets, np.ndarray]]:
+        """As `sets`, with the supports, a bounded part at a time."""
+        parts = row_blocks(self, _CELLS_AT_ONCE // (len(self.attributes) + 1) + 1)
+        return ((*part.sets(), part.supports) for part in parts)
 
 
-def find_basis(context: Context, max_concepts: float = MOST_LISTED) -> Basis:
-    try:
-        count_concepts(context, max_concepts=max_concepts)  # the search passes every intent, and far more slowly
-    except UserError as error:  # its advice names options that the basis lacks
-        raise UserError(f"{str(error).partition(';')[0]}; raise --max-concepts, or keep fewer attributes") from None
-    search = _new_search(context)
+def find_basis(context: Context, max_concepts: float = MOST_LISTED, min_support: float = 0) -> Basis:
+    with advising("raise --max-concepts, set --min-support, or keep fewer attributes"):
+        count_concepts(context, min_support, max_concepts)  # the search passes every intent, and far more slowly
+    search = _new_search(context, fewest_objects(min_support, len(context.objects)))
     while (outcome := _advance(search, _SLICE)) != _FINISHED:
         if outcome == _NO_ROOM:
             search = _with_more_room(search)
     found = search.status[_FOUND]
-    return Basis(search.premises[:found], search.closures[:found], context.attributes)
+    return Basis(search.premises[:found], search.closures[:found], search.supports[:found], context.attributes)
 
 
-def canonical_basis(context: Any, max_concepts: float = MOST_LISTED) -> Sequence[Implication]:
+def canonical_basis(context: Any, max_concepts: float = MOST_LISTED, *, min_support: float = 0) -> Sequence[Implication]:
     """The fewest implications from which all others follow, as tuples of names: (premise, conclusion).
 
-    A conclusion leaves out its premise. A lattice of over `max_concepts` is refused. The result is a list, or,
-    past 50 million names in all, a read-only sequence that makes each tuple when it is read.
+    A conclusion leaves out its premise. Each pair has a `support`, and those below `min_support` are left out.
+    A lattice of over `max_concepts` is refused. The result is a list, or, past 50 million names in all, a read-only
+    sequence that makes each tuple when it is read.
 
     >>> canonical_basis(Context([[1, 0], [1, 1], [0, 0]], attributes=["swims", "white"]))
     [(('white',), ('swims',))]
     """
-    basis = find_basis(as_context(context), max_concepts)
+    basis = find_basis(as_context(context), max_concepts, min_support)
     return list(basis) if basis.total_size <= MOST_NAMES_HELD else basis

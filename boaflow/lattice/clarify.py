@@ -9,6 +9,8 @@ from boaflow.contexts.sets import Sets, classes_of_equal_sets, taken, transposed
 from boaflow.lattice.support import fewest_objects
 from flowcore.kernels import compiled
 
+_UNLIMITED = 1 << 31
+
 
 @compiled
 def _rarest_first(columns: Sets, class_of: np.ndarray, height: int) -> Sets:
@@ -54,6 +56,15 @@ class Clarified(NamedTuple):
     min_support: int
     has_empty_extent: bool
     """Whether a wanted concept has no rows. The walk never meets that one."""
+    most_columns: int = _UNLIMITED
+    """The walk goes no further down from an intent of this size, though it may meet larger ones."""
+    keeps_columns: bool = False
+    """Whether the walk's nodes keep the columns that tell a concept's lower covers."""
+
+    @property
+    def tree(self) -> tuple:
+        """All that shapes the tree of a walk, as `new_walk` takes it."""
+        return *self.rows, self.width, self.min_support, self.most_columns, self.keeps_columns
 
     @property
     def keeps_rows(self) -> bool:
@@ -61,11 +72,11 @@ class Clarified(NamedTuple):
         return len(self.row_class) == len(self.rows.starts) - 1
 
 
-def clarify(context: Context, min_support: float = 0, may_flip: bool = True) -> Clarified:
+def clarify(context: Context, min_support: float = 0, may_flip: bool = True, merge_rows: bool = True) -> Clarified:
     min_support = fewest_objects(min_support, len(context.objects))
     # Support is counted in rows, so with a minimum every object keeps its own.
     starts, items, width, row_class, column_class, flipped, has_full_row = _clarify(
-        *context.rows, len(context.attributes), min_support <= 1, may_flip and not min_support
+        *context.rows, len(context.attributes), merge_rows and min_support <= 1, may_flip and not min_support
     )
     has_empty_extent = not (min_support or has_full_row)
     return Clarified(Sets(starts, items), width, row_class, column_class, flipped, min_support, has_empty_extent)

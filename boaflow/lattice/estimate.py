@@ -9,9 +9,10 @@ import numpy as np
 
 from boaflow.contexts.context import as_context
 from boaflow.lattice.clarify import Clarified, clarify
+from boaflow.lattice.limits import too_many
 from boaflow.lattice.walk.sampling import Sample, sample_tree
 from boaflow.lattice.walk.state import NO_PAIRS, new_walk, with_larger_arenas
-from boaflow.lattice.walk.walker import Span, Walker, too_many
+from boaflow.lattice.walk.walker import Span, Walker
 from flowcore.statistics import margin
 
 QUICK_EFFORT = 4e9
@@ -19,6 +20,7 @@ QUICK_EFFORT = 4e9
 _EXACT_EFFORT, _SAMPLING_EFFORT, _ROUGH_EFFORT = 200_000_000, 1_500_000_000, 20_000_000
 _FEWEST_SAMPLES, _MOST_SAMPLES = 5, 2000
 _FAR_PAST = 1000
+_QUICKLY_LISTED = 2e6
 
 
 class Estimate(NamedTuple):
@@ -89,7 +91,7 @@ def sample_lattice(
 ) -> TreeSamples:
     """Sample for about this much effort, but no further once a sample has passed `enough` concepts."""
     counts = np.zeros((table.width, table.width)) if pairs else NO_PAIRS
-    walk = new_walk(*table.rows, table.width, table.min_support, False, False, counts)
+    walk = new_walk(*table.tree, False, False, counts)
     samples: list[Sample] = []
     while len(samples) < fewest or (walk.cursor["effort"][0] < effort and len(samples) < _MOST_SAMPLES):
         before = counts.copy()
@@ -126,6 +128,15 @@ def check_feasible(table: Clarified, limit: float) -> TreeSamples:
         was_cut_short = found.samples[-1].concepts > enough
         raise too_many(f"{'probably over' if was_cut_short else 'about'} {found.concepts:.2g}", limit)
     return found
+
+
+def check_listable(walker: Walker) -> Iterator[None]:
+    """The walker's slices. Work that proves long is estimated, to refuse it early."""
+    is_checked = False
+    for _ in walker.slices():
+        if not is_checked and (walker.effort > QUICK_EFFORT / 4 or walker.found > _QUICKLY_LISTED):
+            is_checked = bool(check_feasible(walker.table, walker.limit))
+        yield
 
 
 def estimate_concepts(context: Any, seed: int = 0, min_support: float = 0) -> Estimate:

@@ -8,10 +8,11 @@ import numpy as np
 from boaflow.contexts.context import as_context
 from boaflow.lattice.clarify import clarify
 from boaflow.lattice.estimate import QUICK_EFFORT, check_feasible
+from boaflow.lattice.limits import MOST_CONCEPTS
+from boaflow.lattice.selection import Selection
 from boaflow.lattice.similarity import clarify_for_pairs, new_pair_counts, similarity
-from boaflow.lattice.walk.walker import Concepts, Walker, unwalked_concepts
+from boaflow.lattice.walk.walker import Concepts, Walker
 
-MOST_CONCEPTS, MOST_LISTED = 1e11, 1e8
 _QUICK_CONCEPTS = 5e7
 
 
@@ -35,25 +36,29 @@ def count_concepts(context: Any, min_support: float = 0, max_concepts: float = M
     return _finish(Walker(clarify(as_context(context), min_support), limit=max_concepts))
 
 
-def concept_batches(context: Any, min_support: float = 0, extents: bool = True) -> Iterator[Concepts]:
+def concept_batches(context: Any, min_support: float = 0, extents: bool = True, **selection: Any) -> Iterator[Concepts]:
     """The concepts as arrays, some thousands at a time: the fast way to read many.
 
-    With `extents=False` the extents are left empty, which is faster when they are large.
+    With `extents=False` the extents are left empty, which is faster when they are large. `selection` is as for
+    `concepts`.
     """
-    table = clarify(as_context(context), min_support, may_flip=extents)
-    yield from Walker(table, lists=True, rows=extents).batches()
-    yield from unwalked_concepts(table)
+    wanted = Selection(**selection)
+    walker = wanted.walker(wanted.table(as_context(context), min_support, extents), extents=extents)
+    yield from (wanted.take(walker) for _ in walker.slices())
+    yield from wanted.unwalked(walker.table)
 
 
-def concepts(context: Any, min_support: float = 0) -> Iterator[tuple[tuple[Any, ...], tuple[Any, ...]]]:
+def concepts(context: Any, min_support: float = 0, *, min_size: int = 0, max_size: int | None = None, maximal: bool = False) -> Iterator[tuple[tuple[Any, ...], tuple[Any, ...]]]:
     """Each concept with at least `min_support` objects, lazily, as tuples of names: (extent, intent).
+
+    The sizes bound the number of attributes. `maximal` keeps the intents that lie in no other with enough objects.
 
     >>> from boaflow import Context
     >>> sorted(concepts(Context([[1, 0], [1, 1]], ["duck", "swan"], ["swims", "white"])))
     [(('duck', 'swan'), ('swims',)), (('swan',), ('swims', 'white'))]
     """
     context = as_context(context)
-    for extents, intents in concept_batches(context, min_support):
+    for extents, intents in concept_batches(context, min_support, min_size=min_size, max_size=max_size, maximal=maximal):
         yield from zip(extents.named(context.objects), intents.named(context.attributes), strict=True)
 
 

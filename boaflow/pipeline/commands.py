@@ -1,25 +1,25 @@
-"""The commands `concepts`, `implications` and `convert`, which each read one context."""
+"""The commands `concepts`, `implications`, `rules` and `convert`, which each read one context."""
 
-from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
 from boaflow.contexts.context import Context
 from boaflow.contexts.files import read_context, write_context
 from boaflow.contexts.formats import WRITERS
-from boaflow.contexts.sets import Sets
 from boaflow.lattice.clarify import clarify
 from boaflow.lattice.estimate import estimate_concepts
-from boaflow.lattice.exact import MOST_CONCEPTS, MOST_LISTED
+from boaflow.lattice.limits import MOST_CONCEPTS, MOST_LISTED, advising
+from boaflow.lattice.selection import ALL, Selection
 from boaflow.lattice.similarity import clarify_for_pairs
 from boaflow.pipeline.enumeration import count_lattice, list_lattice
-from boaflow.report.listing import LIST_SUFFIXES, MATRIX_SUFFIXES, Sides, check_suffix, write_listing, write_matrix
-from boaflow.settings import ConceptSettings, ConvertSettings, ImplicationSettings, ReadSettings
+from boaflow.report.listing import LIST_SUFFIXES, MATRIX_SUFFIXES, Columns, check_suffix, with_write_progress, write_listing, write_matrix
+from boaflow.settings import ConceptSettings, ConvertSettings, ImplicationSettings, ReadSettings, RuleSettings
 from flowcore.cluster import check_lasting
 from flowcore.errors import UserError
 from flowcore.location import Location, PathLike
-from flowcore.progress import SILENT_SECONDS, progress_bar
 
 
 def _read(settings: ReadSettings) -> Context:
@@ -47,6 +47,11 @@ def _check_distinct(*outputs: PathLike | None) -> None:
             raise UserError(f"{files[position]}: is named for two outputs; give each its own name")
 
 
+def _selected(context: Context, selection: Selection, settings: ConceptSettings) -> closing:
+    table = selection.table(context, settings.min_support)
+    return closing(list_lattice(table, selection, settings.max_concepts or MOST_LISTED, settings.work))
+
+
 def answer_concepts(file: PathLike | None = None, *, config: PathLike | None = None, **options: Any) -> object:
     """`boaflow concepts`. Returns the count or the estimate; a list is written out."""
     settings = ConceptSettings.load(config, file=file, **options)
@@ -55,15 +60,17 @@ def answer_concepts(file: PathLike | None = None, *, config: PathLike | None = N
     out = _output(settings.out, LIST_SUFFIXES if lists else (".txt",), settings.file, config)
     matrix_file = _output(settings.co_intent, MATRIX_SUFFIXES, settings.file, config)
     context = _read(settings)
+    selection = Selection(settings.min_size, settings.max_size, settings.maximal)
     if lists:
-        sides = Sides(("extent", "intent"), (context.objects, context.attributes), "\t")
-        table = clarify(context, settings.min_support)
-        with closing(list_lattice(table, settings.max_concepts or MOST_LISTED, settings.work)) as batches:
-            write_listing(batches, sides, out)
+        with _selected(context, selection, settings) as batches:
+            write_listing(((*batch, batch.extents.sizes) for batch in batches), Columns.of_concepts(context), out)
         return None
     answer: object
     if settings.estimate:
         answer = estimate_concepts(context, settings.seed, settings.min_support)
+    elif selection != ALL:
+        with _selected(context, selection, settings) as batches:
+            answer = sum(len(batch.intents.sizes) for batch in batches)
     else:
         table = (clarify_for_pairs if matrix_file else clarify)(context, settings.min_support)
         answer, matrix = count_lattice(
@@ -85,16 +92,29 @@ def implications(
     settings = ImplicationSettings.load(config, file=file, out=out, **options)
     target = _output(settings.out, LIST_SUFFIXES, settings.file, config)
     context = _read(settings)
-    sides = Sides(("premise", "conclusion"), (context.attributes, context.attributes), " -> ")
-    basis = find_basis(context, settings.max_concepts or MOST_LISTED)
+    basis = find_basis(context, settings.max_concepts, settings.min_support)
+    batches = ((*sides, support, support == 0) for *sides, support in basis.batches())
+    write_listing(with_write_progress(batches, len(basis), "implications"), Columns.of_rules(context, vacuous=pa.bool_()), target)
 
-    def with_progress() -> Iterator[tuple[Sets, Sets]]:
-        with progress_bar("write", len(basis), "implications", delay=SILENT_SECONDS) as bar:
-            for premises, conclusions in basis.batches():
-                yield premises, conclusions
-                bar.update(len(premises.sizes))
 
-    write_listing(with_progress(), sides, target)
+def rules(
+    file: PathLike | None = None, out: PathLike | None = None, *, config: PathLike | None = None, **options: Any
+) -> None:
+    """Write a file's basis of association rules to `out`, or print it. `association_rules` returns it instead."""
+    from boaflow.lattice.rules import ADVICE, rules_of
+    from boaflow.pipeline.ordering import order_lattice
+
+    settings = RuleSettings.load(config, file=file, out=out, **options)
+    _check_distinct(settings.out, settings.work)
+    target = _output(settings.out, LIST_SUFFIXES, settings.file, config)
+    context = _read(settings)
+    with advising(ADVICE):
+        order = order_lattice(
+            context, settings.min_support, settings.max_concepts, settings.work, settings.min_confidence, even_if_short=True
+        )
+    found = rules_of(context, order, settings.min_confidence)
+    columns = Columns.of_rules(context, confidence=pa.float64(), lift=pa.float64())
+    write_listing(with_write_progress(found.batches(), len(found.premise_of), "rules"), columns, target)
 
 
 def convert(file: PathLike | None = None, *, config: PathLike | None = None, **options: Any) -> None:

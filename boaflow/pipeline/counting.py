@@ -9,12 +9,14 @@ import pyarrow as pa
 from boaflow.contexts import arrow
 from boaflow.lattice.clarify import Clarified
 from boaflow.lattice.estimate import TreeSamples
+from boaflow.lattice.limits import check_count
+from boaflow.lattice.selection import Selection
 from boaflow.lattice.walk.state import NO_PAIRS
-from boaflow.lattice.walk.walker import Concepts, Span, Walker, check_count
-from boaflow.pipeline.spans import span_count, span_results
+from boaflow.lattice.walk.walker import Concepts, Span, Walker
+from boaflow.pipeline.spans import SPAN_CONCEPTS, span_count, span_results
 from flowcore.location import PathLike
 
-_SPAN_EFFORT, _SPAN_CONCEPTS = 1e9, 1e6
+_SPAN_EFFORT = 1e9
 
 
 def _count_span(table: Clarified, span: Span, pairs: bool) -> pa.Table:
@@ -25,8 +27,9 @@ def _count_span(table: Clarified, span: Span, pairs: bool) -> pa.Table:
     return pa.table({"concepts": [walker.found], "cells": [cells], "counts": [counts.ravel()[cells]]})
 
 
-def _list_span(table: Clarified, span: Span) -> pa.Table:
-    batches = Walker(table, span, lists=True).batches()
+def _list_span(table: Clarified, span: Span, selection: Selection) -> pa.Table:
+    walker = selection.walker(table, span)
+    batches = (selection.take(walker) for _ in walker.slices())
     return pa.concat_tables(pa.table(list(map(arrow.lists, batch)), ["extent", "intent"]) for batch in batches)
 
 
@@ -44,10 +47,10 @@ def count_planned(plan: TreeSamples, counts: np.ndarray, limit: float, work: Pat
     return concepts
 
 
-def list_planned(plan: TreeSamples, limit: float, work: PathLike) -> Iterator[Concepts]:
-    spans = plan.spans(span_count(plan.concepts / _SPAN_CONCEPTS))
+def list_planned(plan: TreeSamples, selection: Selection, limit: float, work: PathLike) -> Iterator[Concepts]:
+    spans = plan.spans(span_count(plan.concepts / SPAN_CONCEPTS))
     concepts = int(plan.table.has_empty_extent)
-    with span_results(_list_span, "concepts", plan.table, spans, work) as results:
+    with span_results(partial(_list_span, selection=selection), "concepts", plan.table, spans, work, vars(selection)) as results:
         for rows in results:
             concepts += len(rows)
             check_count(concepts, limit)

@@ -8,10 +8,11 @@ import numpy as np
 from boaflow.contexts.context import as_context
 from boaflow.lattice.clarify import Clarified, clarify
 from boaflow.lattice.estimate import TreeSamples, check_feasible
-from boaflow.lattice.exact import MOST_CONCEPTS
+from boaflow.lattice.limits import MOST_CONCEPTS
+from boaflow.lattice.selection import Selection
 from boaflow.lattice.similarity import clarify_for_pairs, new_pair_counts, similarity
 from boaflow.lattice.walk.state import EFFORT_PER_SLICE, NO_PAIRS
-from boaflow.lattice.walk.walker import Concepts, Walker, unwalked_concepts
+from boaflow.lattice.walk.walker import Concepts, Walker
 from flowcore.location import PathLike
 from flowcore.progress import progress_bar
 
@@ -25,7 +26,7 @@ class Counts(NamedTuple):
     co_intent: np.ndarray | None
 
 
-def _with_progress(walker: Walker, plan: TreeSamples, stage: str) -> Iterator[None]:
+def with_progress(walker: Walker, plan: TreeSamples, stage: str) -> Iterator[None]:
     with progress_bar(stage, round(plan.concepts), "concepts") as bar:
         for _ in walker.slices():
             bar.total = walker.found if walker.finished else max(bar.total, walker.found)
@@ -48,24 +49,24 @@ def count_lattice(
             counts[: table.width, : table.width] = 0
             concepts = count_planned(plan, counts, limit, work)
             return Counts(concepts, similarity(counts, table) if pairs else None)
-        for _ in _with_progress(walker, plan, "enumerate"):
+        for _ in with_progress(walker, plan, "enumerate"):
             pass
     return Counts(walker.count, similarity(counts, table) if pairs else None)
 
 
-def list_lattice(table: Clarified, limit: float, work: PathLike | None) -> Generator[Concepts, None, None]:
+def list_lattice(table: Clarified, selection: Selection, limit: float, work: PathLike | None) -> Generator[Concepts, None, None]:
     """A lattice is checked against the limit before its first concept is given out, and again as it is listed."""
-    walker = Walker(table, lists=True, limit=limit)
+    walker = selection.walker(table, limit=limit)
     if Walker(table, limit=limit).run(EFFORT_PER_SLICE):
-        yield from walker.batches()
+        yield from (selection.take(walker) for _ in walker.slices())
     elif work:
         from boaflow.pipeline.counting import list_planned
 
-        yield from list_planned(check_feasible(table, limit), limit, work)
+        yield from list_planned(check_feasible(table, limit), selection, limit, work)
     else:
-        for _ in _with_progress(walker, check_feasible(table, limit), "list"):
-            yield walker.take_listed()
-    yield from unwalked_concepts(table)
+        for _ in with_progress(walker, check_feasible(table, limit), "list"):
+            yield selection.take(walker)
+    yield from selection.unwalked(table)
 
 
 def count_on_ray(

@@ -1,7 +1,7 @@
 """The stage that walks the spans of one lattice. Finished spans are kept, if there is a work folder."""
 
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from copy import deepcopy
 from functools import partial
 
@@ -16,12 +16,15 @@ from flowcore.items import ListedItems
 from flowcore.location import PathLike
 from flowcore.progress import progress_bar
 from flowcore.ray_session import ray_session
-from flowcore.run_folder import open_run
+from flowcore.run_folder import RunFolder, open_run
 from flowcore.scheduler import Scheduler
 from flowcore.settings import Settings
 from flowcore.stage import Stage
 
 Work = Callable[[Clarified, Span], pa.Table]
+WorkFolder = PathLike | RunFolder
+"""A folder for the spans alone, or the open run that they are part of."""
+SPAN_CONCEPTS = 1e6
 
 
 class _Recorded(Settings):
@@ -51,9 +54,12 @@ def _without_storing(walk: Callable[[Span], pa.Table], spans: ListedItems) -> Ge
 
 @contextmanager
 def span_results(
-    work: Work, name: str, table: Clarified, spans: list[Span], folder: PathLike | None
+    work: Work, name: str, table: Clarified, spans: list[Span], folder: WorkFolder | None, settings: object = None
 ) -> Iterator[Iterator[pa.Table]]:
-    """Each span's rows: in order if there is a folder to keep them in, otherwise as they finish."""
+    """Each span's rows: in order if there is a folder to keep them in, otherwise as they finish.
+
+    `settings` are whatever shapes the rows besides the table.
+    """
     walk, items = partial(_writable, work, table), ListedItems(spans)
     if folder is None:
         with ray_session(), closing(_without_storing(walk, items)) as results:
@@ -61,8 +67,9 @@ def span_results(
         return
     objects, attributes = map(len, [table.row_class, table.column_class][:: -1 if table.flipped else 1])
     recorded = _Recorded(objects=objects, attributes=attributes, min_support=table.min_support)
-    version = code_version("boaflow.lattice", callers=(__name__, "boaflow.pipeline.counting"))
-    content = digest(*table.rows, table.row_class, table.column_class, table.flipped, table.min_support)
+    version = code_version("boaflow.lattice", callers=(__name__, "boaflow.pipeline.counting", "boaflow.pipeline.ordering"))
+    content = digest(*table.tree, table.row_class, table.column_class, table.flipped, settings)
     stage = Stage(name, "enumerate", version, content, walk, unit="subtrees", counted_as="subtrees")
-    with open_run(folder, "boaflow concepts", recorded, []) as run:
+    opened = nullcontext(folder) if isinstance(folder, RunFolder) else open_run(folder, "boaflow concepts", recorded, [])
+    with opened as run:
         yield stage.run(run, items).tables()

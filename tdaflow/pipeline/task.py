@@ -80,7 +80,7 @@ class TaskColumns:
         """Copies of one text are a group, or they would be tested on after being trained on."""
         namings = [corpus.used.keys(column).tolist() for column in ("key", "copy_key")]
         if self.group:
-            namings.append([cell.strip().casefold() for cell in next(corpus.used.cells([self.group]))])
+            namings.append(list(map(plain_cell, next(corpus.used.cells([self.group])))))
         if corpus.text_columns:
             namings.append((corpus.documents.used_positions // len(corpus.text_columns)).tolist())
         return linked_groups(*namings)

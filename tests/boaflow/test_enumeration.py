@@ -95,7 +95,7 @@ def test_spans_share_out_the_tree_exactly_and_evenly(lopsided, objects, attribut
         Walker(table, span, True, counts) for span, counts in zip([WHOLE, *spans], pairs, strict=True)
     ]
     intents = [
-        [intent for batch in walker.batches() for intent in batch.intents.named(range(attributes))]
+        [intent for _ in walker.slices() for intent in walker.take_intents().named(range(attributes))]
         for walker in walkers
     ]
     assert list(itertools.chain(*intents[1:])) == intents[0]

@@ -9,4 +9,5 @@ A node keeps its columns in the form that suits their density and its number of 
 - `small_nodes`: with up to `SMALL` rows, the whole subtree is closed at once, without recursion.
 
 `steps` walks the tree, `tallies` records what it meets, `sampling` estimates it, and `walker` drives them.
+`covers` reads each concept's lower covers off its node's columns, and `cover_walker` drives that.
 """

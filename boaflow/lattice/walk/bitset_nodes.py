@@ -15,7 +15,7 @@ from flowcore.kernels import inlined, kernel, step
 
 
 @inlined
-def _word(w: Walk, at: int, columns: int, k: int) -> np.ndarray:
+def word_of_columns(w: Walk, at: int, columns: int, k: int) -> np.ndarray:
     """Word `k` of every column."""
     return w.bits[at + k * columns : at + (k + 1) * columns]
 
@@ -56,7 +56,7 @@ def draft_child(w: Walk, parent: Any, node: Any, column: int) -> int:
     if _repeats_an_earlier_candidate(w, parent, column):
         return NOT_CANONICAL
     # The last candidate has no others to add, and so needs no checks.
-    first = column if column == parent.columns - 1 else 0
+    first = column if column == parent.columns - 1 and not w.cursor[0].keeps_columns else 0
     columns = node.columns = parent.columns - first
     node.checks, node.ids_at, node.has_lists = column - first, parent.ids_at + first, False
     at = draft_at(node)
@@ -64,12 +64,12 @@ def draft_child(w: Walk, parent: Any, node: Any, column: int) -> int:
         return NO_ROOM
     filled = 0
     for k in range(words_for(parent.rows)):
-        source = _word(w, parent.bits_at, parent.columns, k)[first:]
+        source = word_of_columns(w, parent.bits_at, parent.columns, k)[first:]
         mask = source[node.checks]
         if mask == ZERO:
             continue
         packing, shift = packing_for(mask), np.uint64(filled & 63)
-        low, high = _word(w, at, columns, filled >> 6), _word(w, at, columns, (filled >> 6) + 1)
+        low, high = word_of_columns(w, at, columns, filled >> 6), word_of_columns(w, at, columns, (filled >> 6) + 1)
         if shift == ZERO:
             for j in range(len(source)):
                 low[j] = packed(source[j], packing)
@@ -92,7 +92,7 @@ def draft_child(w: Walk, parent: Any, node: Any, column: int) -> int:
 def _count_supports(w: Walk, node: Any, support: np.ndarray) -> None:
     support[:] = 0
     for k in range(words_for(node.rows)):
-        words = _word(w, draft_at(node), node.columns, k)
+        words = word_of_columns(w, draft_at(node), node.columns, k)
         for j in range(len(support)):
             support[j] += popcount(words[j])
 
@@ -103,11 +103,11 @@ def _is_inside_a_check(w: Walk, node: Any, candidate: int) -> bool:
     # The node's own place is free until it is settled.
     outside = w.bits[node.bits_at : node.bits_at + node.checks]
     for k in range(last):
-        words = _word(w, at, node.columns, k)
+        words = word_of_columns(w, at, node.columns, k)
         word, keep = words[candidate], FULL if k else ZERO
         for j in range(len(outside)):
             outside[j] = outside[j] & keep | word & ~words[j]
-    words = _word(w, at, node.columns, last)
+    words = word_of_columns(w, at, node.columns, last)
     word, least = words[candidate], FULL
     if last:
         for j in range(len(outside)):
@@ -159,7 +159,7 @@ def settle(w: Walk, node: Any) -> None:
         checks += support[j] >= least
         widest = max(widest, support[j])
 
-    alive, candidates = w.scratch[ALIVE], 0
+    alive, candidates, keeps_columns = w.scratch[ALIVE], 0, w.cursor[0].keeps_columns
     for j in range(node.checks, node.columns):
         if support[j] == node.rows:
             w.intent[node.intent_end] = ids[j]
@@ -167,13 +167,16 @@ def settle(w: Walk, node: Any) -> None:
         elif support[j] >= least and (support[j] > widest or not _is_inside_a_check(w, node, j)):
             alive[candidates] = j
             candidates += 1
+        elif keeps_columns and support[j] >= least:
+            kept[checks] = j
+            checks += 1
     words = words_for(node.rows)
     w.cursor[0].effort += 60 + 2 * node.columns + words * (node.columns - node.checks) * (8 + node.checks // 16)
     _by_rising_support(w, node.rows, alive[:candidates], support, kept[checks:])
 
-    columns = checks + candidates if candidates else 0
+    columns = checks + candidates if candidates or keeps_columns else 0
     for k in range(words):
-        source, target = _word(w, draft_at(node), node.columns, k), _word(w, node.bits_at, columns, k)
+        source, target = word_of_columns(w, draft_at(node), node.columns, k), word_of_columns(w, node.bits_at, columns, k)
         for j in range(columns):
             target[j] = source[np.uint32(kept[j])]
     supports = w.ints[final_ids_at + columns :]

@@ -13,7 +13,7 @@ _SPARSEST_BITSETS = 64
 
 
 @inlined
-def _row(w: Walk, row: int) -> np.ndarray:
+def items_of(w: Walk, row: int) -> np.ndarray:
     return w.row_items[w.row_starts[row] : w.row_starts[row + 1]]
 
 
@@ -23,7 +23,7 @@ def _tally(w: Walk, rows: np.ndarray) -> int:
     tally, touched = w.scratch[TALLY], w.scratch[ALIVE]
     count = np.uint64(0)
     for row in rows:
-        items = _row(w, row)
+        items = items_of(w, row)
         w.cursor[0].effort += 10 + 3 * len(items)
         for item in items:
             column = np.uint32(item)
@@ -61,27 +61,28 @@ def _sort_out(w: Walk, node: Any, touched: np.ndarray, pivot: int) -> int:
 
 @step
 def _fill_lists(w: Walk, node: Any, rows: np.ndarray, crosses: int) -> int:
-    """Only candidates get lists: a child finds its checks again in the table's rows."""
-    count = node.columns - node.checks
+    """Only candidates need lists: a child finds its checks again in the table's rows."""
+    first = 0 if w.cursor[0].keeps_columns else node.checks
+    count = node.columns - first
     node.ids_at, node.supports_at = node.rows_at + node.rows, node.rows_at + node.rows + count
     node.ints_end = filled = node.supports_at + 2 * count
     if filled + crosses > len(w.ints):
         return NO_ROOM
     next_slot = w.scratch[TALLY]
     for k in range(count):
-        column, support = w.scratch[ORDER, node.checks + k], w.scratch[SUPPORT, node.checks + k]
+        column, support = w.scratch[ORDER, first + k], w.scratch[SUPPORT, first + k]
         w.ints[node.ids_at + k], w.ints[node.supports_at + k] = column, support
         w.ints[node.supports_at + count + k] = next_slot[column] = filled
         filled += support
     for row in rows:
-        for item in _row(w, row):
+        for item in items_of(w, row):
             slot = np.uint32(next_slot[np.uint32(item)])
             if slot:
                 w.ints[slot] = row
                 next_slot[np.uint32(item)] += 1
     for column in w.ints[node.ids_at : node.supports_at]:
         next_slot[column] = 0
-    node.columns, node.checks, node.ints_end = count, 0, filled
+    node.columns, node.checks, node.ints_end = count, node.checks - first, filled
     return BUILT
 
 
@@ -100,7 +101,7 @@ def _draft_bitsets(w: Walk, node: Any, rows: np.ndarray) -> int:
     draft[:] = ZERO
     for position, row in enumerate(rows[: node.rows if size else 0]):
         words = w.bits[node.bits_at + size + (position >> 6) * node.columns - 1 :]
-        for item in _row(w, row):
+        for item in items_of(w, row):
             slot = np.uint32(place_of[np.uint32(item)])  # a column that is left out changes nothing
             words[slot] |= bit(position) if slot else ZERO
     for column in ids:
@@ -123,7 +124,7 @@ def child_from_lists(w: Walk, parent: Any, node: Any, column: int) -> int:
         return NO_ROOM
     for position in range(node.rows if w.cursor[0].lists_rows else 0):
         w.ints[node.rows_at + position] = rows[position]
-    if node.columns == node.checks:
+    if node.columns == node.checks and not w.cursor[0].keeps_columns:
         node.columns = node.checks = 0
     node.has_lists = node.rows > SMALL and crosses * _SPARSEST_BITSETS < node.rows * node.columns
     return _fill_lists(w, node, rows, crosses) if node.has_lists else _draft_bitsets(w, node, rows)

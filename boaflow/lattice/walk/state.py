@@ -28,10 +28,15 @@ With bitsets, word `k` of column `j` is `bits[bits_at + k * columns + j]`. With 
 followed by the offset of each column's list of rows. `found` counts this walk's concepts in the subtree.
 """
 
-CURSOR = _record("depth arrived stopping found effort pair_additions min_support lists lists_rows pairs listed")
+CURSOR = _record(
+    "depth arrived stopping found effort pair_additions min_support most_columns keeps_columns "
+    "lists lists_rows pairs listed stops_at_nodes"
+)
 """`effort` is the work so far, in units of very roughly a nanosecond; unlike a clock, it repeats exactly.
 
 It leaves out `pair_additions` to the co-intent counts, so it is the same for every kind of walk.
+A node whose intent has `most_columns` gets no children. With `keeps_columns`, a node drops only the columns that are
+full or below `min_support`, and keeps as checks those that the walk itself could do without.
 """
 
 EFFORT_PER_SLICE = 50_000_000
@@ -67,6 +72,8 @@ def new_walk(
     row_items: np.ndarray,
     width: int,
     min_support: int,
+    most_columns: int,
+    keeps_columns: bool,
     lists: bool,
     lists_rows: bool,
     pairs: np.ndarray,
@@ -75,6 +82,7 @@ def new_walk(
     height = len(row_starts) - 1
     cursor = np.zeros(1, CURSOR)
     cursor[0].min_support, cursor[0].pairs = max(min_support, 1), len(pairs) > 0
+    cursor[0].most_columns, cursor[0].keeps_columns = most_columns, keeps_columns
     cursor[0].lists, cursor[0].lists_rows = lists, lists and lists_rows
 
     # The stand-in parent has one candidate, number -1, which every row has.

@@ -10,7 +10,7 @@ from boaflow.lattice.walk.tallies import credit_pairs, has_room, list_node, reco
 from flowcore.kernels import kernel, step
 
 # Why `advance` returns; also `NO_ROOM` and `LIST_FULL`, which `visit` passes up.
-LIST_FULL, FINISHED, PAUSED = -2, 0, 1
+LIST_FULL, FINISHED, PAUSED, AT_NODE = -2, 0, 1, 2
 
 
 @step
@@ -36,6 +36,8 @@ def visit(w: Walk, depth: int, column: int, weight: float) -> int:
             if not has_room(w, 1, node.rows, node.intent_end):
                 return LIST_FULL
             list_node(w, node)
+        if node.intent_end >= cursor.most_columns:
+            node.checks = node.columns
         node.next = node.checks
         return 1
 
@@ -90,3 +92,5 @@ def advance(w: Walk, start: np.ndarray, stop: np.ndarray, most_effort: int) -> i
                 w.nodes[depth + 1].found = found * cursor.arrived
                 cursor.found += found * cursor.arrived
                 cursor.depth += 1
+                if cursor.stops_at_nodes and cursor.arrived:
+                    return AT_NODE

@@ -8,10 +8,10 @@ import numpy as np
 
 from boaflow.contexts.sets import Sets, all_of, taken, transposed
 from boaflow.lattice.clarify import Clarified
+from boaflow.lattice.limits import check_count
 from boaflow.lattice.walk.state import NO_PAIRS, NO_ROOM, new_walk, with_doubled, with_larger_arenas
 from boaflow.lattice.walk.steps import FINISHED, LIST_FULL, PAUSED, advance
 from flowcore.bits import ONE, bit, lowest_bit, popcount
-from flowcore.errors import UserError
 from flowcore.kernels import compiled
 
 _ENDLESS = 1 << 62
@@ -38,18 +38,6 @@ class Concepts(NamedTuple):
 @lru_cache(maxsize=1)
 def _as_arrays(span: Span) -> tuple[np.ndarray, np.ndarray]:
     return np.array(span.start, np.int64), np.array(span.stop, np.int64)
-
-
-def too_many(concepts: str, limit: float) -> UserError:
-    return UserError(
-        f"the context has {concepts} concepts, over the limit of {limit:.3g}; "
-        "raise --max-concepts, set --min-support, or use --estimate"
-    )
-
-
-def check_count(count: int, limit: float) -> None:
-    if count > limit:
-        raise too_many(f"at least {count:,}", limit)
 
 
 def unwalked_concepts(table: Clarified) -> list[Concepts]:
@@ -107,7 +95,7 @@ class Walker:
         """Without `rows`, listed concepts have only their columns. More than `limit` concepts are refused."""
         self.table, self.limit = table, limit
         self.finished = False
-        self._walk = new_walk(*table.rows, table.width, table.min_support, lists, rows, pairs)
+        self._walk = new_walk(*table.tree, lists, rows, pairs)
         self._cursor = self._walk.cursor[0]
         self._paths = _as_arrays(span)
 
@@ -124,11 +112,14 @@ class Walker:
     def effort(self) -> int:
         return int(self._cursor["effort"])
 
+    def _advance(self, most_effort: int) -> int:
+        return advance(self._walk, *self._paths, most_effort)
+
     def slices(self, effort: float = _ENDLESS) -> Iterator[None]:
         """Walk to the end, or for about this much effort. Yields after each slice, and when a batch is ready."""
         most_effort = self.effort + int(effort)
         while not self.finished:
-            outcome = advance(self._walk, *self._paths, most_effort)
+            outcome = self._advance(most_effort)
             if outcome == NO_ROOM:
                 self._walk = with_larger_arenas(self._walk)
             elif outcome == LIST_FULL and (len(self._walk.listed_ends) < _BATCH_CONCEPTS or not self._cursor["listed"]):
@@ -146,9 +137,6 @@ class Walker:
             if not self.finished and self.found > most_concepts:
                 break
         return self.finished
-
-    def batches(self) -> Iterator[Concepts]:
-        return (self.take_listed() for _ in self.slices())
 
     def stop_listing(self) -> None:
         self._cursor["lists"] = self._cursor["lists_rows"] = False

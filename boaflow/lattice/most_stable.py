@@ -1,0 +1,162 @@
+"""The most stable concepts, without walking the rest of the lattice, and the order among them."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from boaflow.contexts.context import Context
+from boaflow.contexts.sets import Sets, all_of, joined, taken, transposed
+from boaflow.lattice.derivation import column_bitsets
+from boaflow.lattice.limits import TooManyConcepts
+from boaflow.lattice.order import Order, clarify_for_order
+from boaflow.lattice.stability import measure
+from boaflow.lattice.support import fewest_objects
+from boaflow.lattice.walk.cover_walker import CoverWalker
+from boaflow.lattice.walk.covers import rank_of
+from flowcore.bits import FULL, ONE, bit, lowest_bit, words_for
+from flowcore.errors import UserError
+from flowcore.kernels import compiled
+
+_MOST_COMPARED = 500_000
+_DIGITS = 9
+
+
+class TooManyAlike(UserError):
+    """The ranking by stability is out of reach, though that by Δ is not."""
+
+
+class _Ranked(NamedTuple):
+    intents: Sets
+    support: np.ndarray
+    delta: np.ndarray
+
+    @property
+    def ranks(self) -> np.ndarray:
+        return rank_of(self.delta, self.support)
+
+    def chosen(self, positions: np.ndarray) -> "_Ranked":
+        return _Ranked(taken(self.intents, positions), self.support[positions], self.delta[positions])
+
+
+def _together(parts: list[_Ranked]) -> _Ranked:
+    intents, *numbers = zip(*parts, strict=True)
+    return _Ranked(joined(intents), *map(np.concatenate, numbers))
+
+
+class _Search:
+    """Branch and bound on Δ."""
+
+    def __init__(self, context: Context, min_support: float, limit: float, on_progress: Callable[[int], object]) -> None:
+        # Δ depends on the columns below the minimum support too, so the walk must not drop them.
+        self._table = clarify_for_order(context, 0, may_flip=False)
+        self._least_rows = fewest_objects(min_support, len(context.objects))
+        self._limit, self._on_progress = limit, on_progress
+        self._least_rank = 0
+
+    def _batches(self) -> Iterator[_Ranked]:
+        """The concepts of at least `_least_rank`, which the reader may raise as it goes."""
+        walker = CoverWalker(self._table)
+        walker.skip_below(self._least_rows, self._least_rank)
+        for _ in walker.slices():
+            if walker.found > self._limit:
+                raise TooManyConcepts(
+                    f"the search for the most stable concepts met over {self._limit:.3g}; "
+                    "raise --max-concepts or --min-support, or lower --top"
+                )
+            support, largest_cover = walker.take_supports()
+            self._on_progress(len(support))
+            met = _Ranked(walker.take_intents(), support, support - largest_cover)
+            yield met.chosen(np.flatnonzero((met.ranks >= self._least_rank) & (support >= self._least_rows)))
+            walker.skip_below(self._least_rows, self._least_rank)
+        if self._table.has_empty_extent and not (self._least_rows or self._least_rank):
+            yield _Ranked(all_of(len(self._table.column_class)), *np.zeros((2, 1), np.int64))
+
+    def highest_deltas(self, count: int) -> _Ranked:
+        self._least_rank, best = 0, []
+        for batch in self._batches():
+            met = _together([*best, batch])
+            best = [met.chosen(np.argsort(-met.ranks, kind="stable")[:count])]
+            if len(best[0].support) == count:
+                self._least_rank = int(best[0].ranks[-1]) + 1
+        return best[0]
+
+    def with_delta(self, least: int) -> _Ranked:
+        self._least_rank, found, count = rank_of(least, 0), [], 0
+        for batch in self._batches():
+            found.append(batch)
+            if (count := count + len(batch.support)) > _MOST_COMPARED:
+                raise TooManyAlike(f"over {_MOST_COMPARED:,} concepts could be among the most stable; give --by delta")
+        return _together(found)
+
+
+def _comparable(stability: np.ndarray, delta: np.ndarray) -> np.ndarray:
+    """The bound from Δ stands in for an unknown stability, and for the bottom's, which is 1 whatever its objects."""
+    return np.fmin(stability, 1 - 0.5**delta).round(_DIGITS)
+
+
+def by_falling_stability(support: np.ndarray, delta: np.ndarray, stability: np.ndarray | None) -> np.ndarray:
+    """Positions. Ties go to the higher Δ and then the higher support, which alone decide without `stability`."""
+    return np.lexsort([-rank_of(delta, support), *([] if stability is None else [-_comparable(stability, delta)])])
+
+
+def _stabilities(context: Context, concepts: _Ranked) -> np.ndarray:
+    stability = measure(context, concepts.intents, concepts.support).stability
+    if np.isnan(stability).any():
+        raise TooManyAlike("the stability of some concepts is too costly to compute; give --by delta")
+    return stability
+
+
+def _highest_stabilities(context: Context, search: _Search, count: int) -> _Ranked:
+    """A concept that is more stable than one of the highest Δ cannot have a much lower Δ."""
+    by_delta = search.highest_deltas(count)
+    if len(by_delta.support) < count:
+        return by_delta
+    to_beat = _comparable(_stabilities(context, by_delta), by_delta.delta).min()
+    if to_beat == 1:
+        return by_delta
+    rivals = search.with_delta(math.ceil(-math.log2(min(1 - to_beat + 0.1**_DIGITS, 1))))
+    return rivals.chosen(by_falling_stability(rivals.support, rivals.delta, _stabilities(context, rivals))[:count])
+
+
+@compiled
+def covers_among(intents: Sets, width: int) -> np.ndarray:
+    """Of concepts by falling support: the first one below a concept is a cover, and what lies below that is not."""
+    count = len(intents.starts) - 1
+    holders, number_of = column_bitsets(transposed(intents, width), count, intents.items)
+    below, edges = np.empty((count, words_for(count)), np.uint64), [(0, 0)]
+    for upper in range(count - 1, -1, -1):
+        below[upper] = FULL
+        if count % 64:
+            below[upper, -1] = bit(count) - ONE
+        for attribute in intents.items[intents.starts[upper] : intents.starts[upper + 1]]:
+            for k in range(below.shape[1]):
+                below[upper, k] &= holders[number_of[attribute], k]
+        waiting = below[upper].copy()
+        waiting[upper >> 6] ^= bit(upper)
+        for word in range(len(waiting)):
+            while waiting[word]:
+                lower = 64 * word + lowest_bit(waiting[word])
+                edges.append((lower, upper))
+                for k in range(word, len(waiting)):
+                    waiting[k] &= ~below[lower, k]
+    pairs = np.empty((len(edges) - 1, 2), np.int32)
+    for k in range(len(pairs)):
+        pairs[k, 0], pairs[k, 1] = edges[k + 1]
+    return pairs
+
+
+def most_stable(
+    context: Context,
+    count: int,
+    by: str,
+    min_support: float,
+    limit: float,
+    on_progress: Callable[[int], object] = lambda concepts: None,
+) -> Order:
+    """The first `count` of `by_falling_stability`. The search may meet `limit` concepts."""
+    search = _Search(context, min_support, limit, on_progress)
+    kept = search.highest_deltas(count) if by == "delta" else _highest_stabilities(context, search, count)
+    kept = kept.chosen(np.argsort(-kept.support, kind="stable"))
+    return Order(kept.intents, kept.support, covers_among(kept.intents, len(context.attributes)))

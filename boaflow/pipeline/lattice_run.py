@@ -1,0 +1,124 @@
+"""`boaflow lattice`: a context's concepts and their order as tables, as a line diagram and as a report."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from boaflow.contexts import arrow
+from boaflow.contexts.context import Context
+from boaflow.contexts.files import read_context
+from boaflow.contexts.sets import Sets
+from boaflow.lattice.concept_lattice import ConceptLattice
+from boaflow.lattice.limits import MOST_DRAWN, TooManyConcepts
+from boaflow.lattice.most_stable import TooManyAlike, by_falling_stability, most_stable
+from boaflow.lattice.stability import measure
+from boaflow.lattice.support import fewest_objects
+from boaflow.pipeline.ordering import order_lattice
+from boaflow.report.lattice_page import Kept, lattice_page
+from boaflow.report.listing import Batch, Columns, with_write_progress, write_listing
+from boaflow.settings import LatticeSettings
+from flowcore.digests import code_version, digest
+from flowcore.items import ListedItems
+from flowcore.location import Location, PathLike
+from flowcore.outcome import Outcome
+from flowcore.progress import SILENT_SECONDS, progress_bar
+from flowcore.record import REPORT
+from flowcore.row_blocks import slices_by_size
+from flowcore.run_folder import RunFolder, open_run
+from flowcore.stage import Resources, Stage
+
+_CONCEPTS, _EDGES = "concepts.parquet", "edges.parquet"
+_SVG, _DOT, _TIKZ = "diagram.svg", "diagram.dot", "diagram.tex"
+_OBJECTS_IN_A_JOB, _OBJECTS_A_CONCEPT_COSTS = 1e7, 50
+_SECONDS_BEFORE_RAY = 15
+
+
+def _most_stable(context: Context, top: int, settings: LatticeSettings, kept: Kept) -> tuple[ConceptLattice, Kept]:
+    with progress_bar("search", 0, "concepts", SILENT_SECONDS) as bar:
+        search = partial(
+            most_stable, context, top, min_support=settings.min_support, limit=settings.max_concepts, on_progress=bar.update
+        )
+        try:
+            order = search(by=kept.by)
+        except TooManyAlike:
+            if settings.by:
+                raise
+            order, kept = search(by="delta"), kept._replace(by="delta")
+    return ConceptLattice(context, order, skips_concepts=True), kept._replace(is_top=len(order.support) == top)
+
+
+def _find(context: Context, settings: LatticeSettings, run: RunFolder) -> tuple[ConceptLattice, Kept]:
+    kept = Kept(fewest_objects(settings.min_support, len(context.objects)), settings.by or "stability")
+    if settings.top:
+        return _most_stable(context, settings.top, settings, kept)
+    try:
+        return ConceptLattice(context, order_lattice(context, settings.min_support, settings.max_concepts, run)), kept
+    except TooManyConcepts as error:
+        return _most_stable(context, MOST_DRAWN, settings, kept._replace(why_not_all=error.problem))
+
+
+def _stability_of(context: Context, concepts: tuple[Sets, np.ndarray]) -> pa.Table:
+    # Ray hands over read-only arrays, for which numba would compile every kernel a second time.
+    return pa.table({"stability": arrow.numbers(measure(*deepcopy((context, *concepts))).stability)})
+
+
+def _stability(lattice: ConceptLattice, run: RunFolder) -> np.ndarray:
+    """As the lattice's own, but on Ray if it takes long."""
+    context = lattice.context
+    unnamed = Context.from_rows(context.rows, [None] * len(context.objects), [None] * len(context.attributes))
+    blocks = slices_by_size(lattice.support + _OBJECTS_A_CONCEPT_COSTS, _OBJECTS_IN_A_JOB)
+    jobs = [(lattice.intents.part(block), lattice.support[block]) for block in blocks]
+    items = ListedItems(jobs, [digest(*intents) for intents, _ in jobs], [len(support) for _, support in jobs])
+    stage = Stage(
+        "stability",
+        "stability",
+        code_version("boaflow.lattice.stability", callers=(__name__,)),
+        digest(*context.rows, context.shape),
+        partial(_stability_of, unnamed),
+        Resources(driver_seconds=_SECONDS_BEFORE_RAY),
+        unit="concepts",
+        counted_as="stabilities",
+    )
+    return np.concatenate([np.empty(0), *(rows["stability"].to_numpy() for rows in stage.run(run, items).tables())])
+
+
+def _concept_rows(lattice: ConceptLattice) -> Iterator[Batch]:
+    positions, written = np.arange(len(lattice)), 0
+    for extents, intents in lattice.batches(positions):
+        block = slice(written, written := written + len(intents.sizes))
+        yield extents, intents, *(one[block] for one in (lattice.support, lattice.delta, lattice.stability, positions))
+
+
+def _write_tables(lattice: ConceptLattice, run: RunFolder) -> None:
+    columns = Columns.of_concepts(lattice.context, delta=pa.int64(), stability=pa.float64(), concept=pa.int64())
+    write_listing(with_write_progress(_concept_rows(lattice), len(lattice), "concepts"), columns, run.draft(_CONCEPTS))
+    run.write_table(_EDGES, pa.table(list(map(arrow.numbers, lattice.edges.T)), ["lower", "upper"]))
+
+
+def draw_lattice(
+    file: PathLike | None = None, out: PathLike | None = None, *, config: PathLike | None = None, **options: Any
+) -> Outcome:
+    """Write a file's concepts, their order, its line diagram and a report. `options` are those of `boaflow lattice`."""
+    settings = LatticeSettings.load(config, file=file, out=out, **options)
+    context = read_context(settings.file, **settings.reading_options)
+    with open_run(settings.out, "boaflow lattice", settings, [REPORT, _CONCEPTS, _EDGES, _SVG, _DOT, _TIKZ]) as run:
+        run.check_inputs([Location.of(settings.file)])
+        with run.timed("order"):
+            lattice, kept = _find(context, settings, run)
+        lattice.stability = _stability(lattice, run)
+        with run.timed("write"):
+            _write_tables(lattice, run)
+        with run.timed("draw"):
+            stability = lattice.stability if kept.by == "stability" else None
+            ranking = by_falling_stability(lattice.support, lattice.delta, stability)[:MOST_DRAWN]
+            diagram = lattice.diagram(np.sort(ranking))
+            for name, text in ((_SVG, diagram.svg()), (_DOT, diagram.dot()), (_TIKZ, diagram.tikz())):
+                run.draft(name).write_bytes(text.encode())
+        run.note(concepts=len(lattice), edges=len(lattice.edges), drawn=len(ranking), kept=kept._asdict())
+        page = lattice_page(str(Location.of(settings.file)), lattice, kept, ranking, diagram, run.seconds)
+        tables = {"concepts": run.table_for_caller(_CONCEPTS), "edges": run.table_for_caller(_EDGES)}
+        return run.conclude(page, tables, lattice=lattice, diagram=diagram)
