@@ -19,6 +19,14 @@ _LATEX = {mark: "\\" + mark for mark in "&%$#_{}"} | {
     "[": "{[}",
     "*": "{*}",
 }
+_SIGNS = "≥geq ≤leq ≠neq ≈approx ×times ÷div ±pm ·cdot ∞infty ∈in ∉notin ⊂subset ⊆subseteq ∩cap ∪cup ∅emptyset"
+_LOGIC = "¬neg ∧wedge ∨vee →rightarrow ←leftarrow ⇒Rightarrow ⊤top ⊥bot"
+_GREEK = (
+    "αalpha βbeta γgamma δdelta εvarepsilon ζzeta ηeta θtheta ιiota κkappa λlambda μmu µmu νnu ξxi πpi ρrho σsigma "
+    "τtau υupsilon φvarphi χchi ψpsi ωomega ΓGamma ΔDelta ΘTheta ΛLambda ΞXi ΠPi ΣSigma ΦPhi ΨPsi ΩOmega"
+)
+_LATEX |= {entry[0]: f"$\\{entry[1:]}$" for entry in f"{_SIGNS} {_LOGIC} {_GREEK}".split()}
+_LATEX |= {"−": "$-$", "°": r"$^\circ$", "³": r"\textsuperscript{3}"}
 
 
 def as_csv(table: Table) -> bytes:
@@ -31,7 +39,8 @@ def as_csv(table: Table) -> bytes:
     return text.getvalue().encode("utf-8-sig")
 
 
-def _escaped(cell: object) -> str:
+def as_latex_text(cell: object) -> str:
+    """Text that runs no command, with common signs and Greek letters in math mode."""
     return "".join(_LATEX.get(mark, mark if mark.isprintable() else " ") for mark in str(cell))
 
 
@@ -39,12 +48,21 @@ def as_latex(table: Table) -> bytes:
     """A `tabular` that needs no package."""
     names = table.text_columns
     rows = [
-        [*map(_escaped, row[:names]), *(_escaped(number).replace("-", "$-$") for number in row[names:])]
+        [*map(as_latex_text, row[:names]), *(as_latex_text(number).replace("-", "$-$") for number in row[names:])]
         for row in table.rows
     ]
-    header, *body = (" & ".join(cells) + r" \\" for cells in [list(map(_escaped, table.header)), *rows])
+    header, *body = (" & ".join(cells) + r" \\" for cells in [list(map(as_latex_text, table.header)), *rows])
     opening = rf"\begin{{tabular}}{{{'l' * names}{'r' * (len(table.header) - names)}}}"
-    lines = [f"% {_escaped(table.caption)}", opening, r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}"]
+    lines = [
+        f"% {as_latex_text(table.caption)}",
+        opening,
+        r"\hline",
+        header,
+        r"\hline",
+        *body,
+        r"\hline",
+        r"\end{tabular}",
+    ]
     return "\n".join([*lines, ""]).encode()
 
 

@@ -7,6 +7,10 @@ from dataclasses import dataclass
 from importlib.resources import files
 
 
+def _text_of(name: str) -> str:
+    return (files("flowcore.report") / name).read_text("utf-8")
+
+
 @dataclass(frozen=True)
 class Table:
     """The first `text_columns` columns are set as text and the rest as numbers."""
@@ -53,11 +57,29 @@ class Explorer:
     def content(self) -> dict[str, object]:
         return {"groups": self.groups, "points": list(map(vars, self.points))}
 
+    @property
+    def script(self) -> str:
+        return _text_of("explorer.js")
+
+
+@dataclass(frozen=True)
+class Interactive:
+    """A flow's own part. `markup`, `style` and `script` go into the page as they are, so a user's text must be escaped
+    in the first and absent from the others. Parts with the same script share one copy, which runs after all of them.
+    """
+
+    markup: str
+    content: Mapping[str, object]
+    """For the script: it follows the markup, in the same `figure`, as a `script` element of JSON."""
+    style: str
+    script: str
+    caption: str
+
 
 @dataclass(frozen=True)
 class Section:
     title: str
-    parts: Sequence[str | Table | Picture | Explorer]
+    parts: Sequence[str | Table | Picture | Explorer | Interactive]
 
 
 def time_section(seconds: Mapping[str, float]) -> Section:
@@ -78,10 +100,13 @@ class Page:
     def html(self) -> str:
         import jinja2
 
-        page, script = ((files("flowcore.report") / name).read_text("utf-8") for name in ("page.html", "explorer.js"))
-        if not any(isinstance(part, Explorer) for section in self.sections for part in section.parts):
-            script = ""
-        # The page's policy lets this one script run, and no other.
-        checksum = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+        parts = [part for section in self.sections for part in section.parts]
+        styles = dict.fromkeys(part.style for part in parts if isinstance(part, Interactive))
+        # The page's policy lets these scripts run, and no other.
+        checksums = {
+            part.script: base64.b64encode(hashlib.sha256(part.script.encode()).digest()).decode()
+            for part in parts
+            if isinstance(part, Explorer | Interactive)
+        }
         environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-        return environment.from_string(page).render(vars(self), script=script, checksum=checksum)
+        return environment.from_string(_text_of("page.html")).render(vars(self), styles=styles, checksums=checksums)

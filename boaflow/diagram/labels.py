@@ -1,0 +1,106 @@
+"""Reduced labels: which names stand at a concept, and the lines of text that show them. Lengths are in points."""
+
+import textwrap
+import unicodedata
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boaflow.contexts.sets import Sets
+from flowcore.report.plots import short
+
+FONT_SIZE, LINE_HEIGHT = 10, 12
+_LONGEST_NAME, _LETTERS_IN_LINE, _MOST_NAMES = 60, 22, 40
+# Helvetica's widths in thousandths of the font's size. Arial and Liberation Sans have the same.
+_LETTERS_BY_WIDTH = {
+    222: "'ijl",
+    278: " !,./:;I[\\]ft|",
+    333: '"()-`r{}',
+    389: "*",
+    500: "Jcksvxyz^",
+    556: "#$0123456789?L_abdeghnopqu",
+    584: "+<=>~≤≥≠×−±",
+    611: "FTZß",
+    667: "&ABEKPSVXY",
+    722: "CDHNRUw",
+    778: "GOQ",
+    833: "Mm",
+    944: "%W",
+    1000: "@…—",
+}
+_WIDTHS = {letter: width for width, letters in _LETTERS_BY_WIDTH.items() for letter in letters}
+
+
+def _letter_width(letter: str) -> int:
+    if unicodedata.category(letter) == "Mn":
+        return 0
+    if unicodedata.east_asian_width(letter) in "WF":
+        return 1000
+    return _WIDTHS.get(letter) or _WIDTHS.get(unicodedata.normalize("NFD", letter)[0], 620)
+
+
+def text_width(text: str) -> float:
+    return round(max(sum(map(_letter_width, text)), 200) * FONT_SIZE / 1000, 1)
+
+
+class Label(NamedTuple):
+    """A label without lines has no size."""
+
+    lines: tuple[str, ...]
+
+    @property
+    def width(self) -> float:
+        return max(map(text_width, self.lines), default=0)
+
+    @property
+    def height(self) -> float:
+        return LINE_HEIGHT * len(self.lines)
+
+
+def as_bits(sets: Sets, universe: int) -> np.ndarray:
+    """A row of bytes for each set, lowest bit first, with the members that are below `universe`."""
+    bits = np.zeros((len(sets.sizes), -(-universe // 8)), np.uint8)
+    for row, start, stop in zip(bits, sets.starts, sets.starts[1:], strict=False):
+        members, is_member = sets.items[start:stop], np.zeros(universe, bool)
+        is_member[members[members < universe]] = True
+        row[:] = np.packbits(is_member, bitorder="little")
+    return bits
+
+
+def name_as_text(name: Any, longest: int) -> str:
+    return short(str(name), longest) or '""'
+
+
+def _wrapped(names: list[str]) -> list[str]:
+    """With commas between the names. Only a name that is too long for a line is broken."""
+    lines: list[str] = []
+    for name in [*(name + "," for name in names[:-1]), *names[-1:]]:
+        if lines and len(lines[-1]) + len(name) < _LETTERS_IN_LINE:
+            lines[-1] += " " + name
+        else:
+            # A name that is only a little too long reads better whole.
+            lines += textwrap.wrap(name, _LETTERS_IN_LINE) if len(name) > _LETTERS_IN_LINE + 6 else [name]
+    return lines
+
+
+def _label(members: np.ndarray, names: Sequence[Any], kind: str, most_lines: int) -> Label:
+    """All the names, or else the first ones and a count of the others, or else only a count."""
+    if len(members) <= _MOST_NAMES:
+        texts = [name_as_text(names[member], _LONGEST_NAME) for member in members]
+        if len(lines := _wrapped(texts)) <= most_lines or len(texts) == 1:
+            return Label(tuple(lines))
+        for shown in range(len(texts) - 1, 0, -1):
+            if len(lines := _wrapped(texts[:shown])) < most_lines:
+                return Label((*lines, f"and {len(texts) - shown} more"))
+    return Label((f"{len(members):,} {kind}",))
+
+
+def reduced_labels(sets: Sets, heirs: np.ndarray, sources: np.ndarray, names: Sequence[Any], kind: str) -> list[Label]:
+    """Each set's label names the members that it does not inherit. Set `heirs[k]` inherits from set `sources[k]`."""
+    whole = as_bits(sets, len(names))
+    own = whole.copy()
+    for heir, source in zip(heirs, sources, strict=True):
+        own[heir] &= ~whole[source]
+    most_lines = 8 if len(own) <= 100 else 3
+    return [_label(np.flatnonzero(np.unpackbits(row, bitorder="little")), names, kind, most_lines) for row in own]
