@@ -1,24 +1,24 @@
 """A formal context."""
 
 import sys
-from collections.abc import Hashable, Iterable, Mapping, Set
+from collections.abc import Hashable, Iterable
 from html import escape
-from itertools import chain
-from numbers import Real
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from boaflow.contexts.sets import Sets, sets_from_pairs, sets_from_table
-from flowcore.errors import UserError, shown
+from boaflow.contexts.crosses import dense_crosses, from_sets, is_of_sets, sparse_rows
+from boaflow.contexts.names import Names, names_at, positions_of
+from boaflow.contexts.reduction import distinct_sets, irreducible_sets
+from boaflow.contexts.scaling.summary import ScaledColumn
+from boaflow.contexts.sets import Sets, common_items, restricted, sets_from_table, sets_holding, taken, transposed
+from flowcore.errors import UserError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MOST_CELLS = 100_000_000
 _MOST_SHOWN = 25
-_CELLS = {"0", "1", "0.0", "1.0", "true", "false", "none", "nan", "<na>", "", "x", "."}
-_ONLY_CROSSES = (
-    "a context holds only 0 and 1, or False and True; give names apart or as the index, fill or threshold the cells, "
-    "or give a set of names for each object"
-)
 
 
 def check_cells(shape: tuple[int, int], what: str) -> None:
@@ -35,83 +35,13 @@ def _names(given: Iterable[Hashable] | None, count: int, kind: str) -> list[Any]
     return names
 
 
-def _dense_crosses(table: Any) -> np.ndarray:
-    try:
-        cells = np.asarray(table)
-    except ValueError as error:
-        raise UserError("the table's rows differ in length; give a rectangular table, or sets of names") from error
-    if cells.shape == (0,):
-        cells = cells.reshape(0, 0)
-    if cells.ndim != 2:
-        raise UserError(f"a context is a 2-D table of objects by attributes, not one of shape {cells.shape}")
-    if cells.dtype == bool:
-        return np.ascontiguousarray(cells)
-    if cells.dtype == object:  # pandas' missing value cannot be compared
-        valid = np.frompyfunc(
-            lambda cell: isinstance(cell, int | float | np.number | np.bool_) and cell in (0, 1), 1, 1
-        )
-        allowed = valid(cells).astype(bool)
-    else:
-        allowed = (cells == 0) | (cells == 1)
-    if not allowed.all():
-        row, column = np.argwhere(~allowed)[0]
-        raise UserError(f"row {row}, column {column} of the table is {shown(cells[row, column])}: {_ONLY_CROSSES}")
-    return np.ascontiguousarray(cells == 1)
-
-
-def _sparse_rows(matrix: Any) -> Sets:
-    cells = matrix.tocoo()
-    if len(faults := np.flatnonzero((cells.data != 0) & (cells.data != 1))):
-        row, column, value = (part[faults[0]] for part in (cells.row, cells.col, cells.data))
-        raise UserError(f"row {row}, column {column} of the table is {shown(value)}: {_ONLY_CROSSES}")
-    return sets_from_pairs(cells.row[cells.data == 1], cells.col[cells.data == 1], cells.shape[0])
-
-
-def _is_of_sets(table: Any) -> bool:
-    return isinstance(table, Mapping) or (
-        (isinstance(table, list | tuple) or getattr(table, "ndim", None) == 1)
-        and len(table) > 0
-        and all(isinstance(row, Set) for row in table)
-    )
-
-
-def _listed_attributes(name: object, row: Any) -> list[Any]:
-    if isinstance(row, Set):  # whose own order changes from run to run
-        return sorted(row, key=lambda item: (0, item, "") if isinstance(item, Real) else (1, 0, str(item)))
-    if isinstance(row, str | bytes | Mapping) or not isinstance(row, Iterable):
-        raise UserError(f"object {shown(name)} has {shown(row)}; give its attributes as a set")
-    return list(row)
-
-
-def _from_sets(table: Any, attributes: Iterable[Hashable] | None) -> tuple[Sets, list[Any], list[Any]]:
-    """The rows and the names, from each object's attributes."""
-    given = list(table.items() if hasattr(table, "items") else enumerate(table))
-    rows = [_listed_attributes(name, row) for name, row in given]
-    try:
-        found = dict.fromkeys(chain.from_iterable(rows))
-    except TypeError as error:
-        raise UserError("an attribute's name must be a text, a number or a tuple") from error
-    are_cells = all(str(name).lower() in _CELLS for name in found)
-    if found and are_cells and not all(isinstance(row, Set) for _, row in given):
-        raise UserError("lists of marks could be rows, columns or names; give a DataFrame, or sets of names")
-    names = list(found if attributes is None else attributes)
-    column_of = {name: column for column, name in enumerate(names)}
-    if unknown := [name for name in found if name not in column_of]:
-        raise UserError(f"the attribute {shown(unknown[0])} is not among the names given; add it")
-    owners = np.repeat(np.arange(len(rows)), np.fromiter(map(len, rows), int))
-    return (
-        sets_from_pairs(owners, [column_of[name] for row in rows for name in row], len(rows)),
-        [name for name, _ in given],
-        names,
-    )
-
-
 class Context:
     """Objects by attributes, from a 2-D array, a DataFrame or a scipy sparse matrix of 0 and 1, or from a dict or a
     list of each object's set of attributes.
 
     Names come from `objects` and `attributes`, or the table's own, or are the positions.
     Only the crosses are stored: `rows` holds each object's attributes, by position.
+    `scaling` says what `scale` made of each column, and is empty for any other context.
 
     >>> Context([[1, 0], [1, 1]], ["duck", "swan"], ["swims", "white"])
     <Context of 2 objects, 2 attributes and 3 crosses>
@@ -120,8 +50,9 @@ class Context:
     def __init__(
         self, table: Any, objects: Iterable[Hashable] | None = None, attributes: Iterable[Hashable] | None = None
     ) -> None:
-        if _is_of_sets(table):
-            self.rows, keys, self.attributes = _from_sets(table, attributes)
+        self.scaling: list[ScaledColumn] = []
+        if is_of_sets(table):
+            self.rows, keys, self.attributes = from_sets(table, attributes)
             self.objects = _names(keys if objects is None else objects, len(keys), "objects")
             return
         if (pandas := sys.modules.get("pandas")) and isinstance(table, pandas.DataFrame):
@@ -134,9 +65,9 @@ class Context:
         elif attributes is None and hasattr(table, "schema"):  # Arrow's and Polars' tables
             attributes = list(getattr(table, "column_names", table.schema))
         if hasattr(table, "tocoo"):
-            self.rows = _sparse_rows(table)
+            self.rows = sparse_rows(table)
         else:
-            table = _dense_crosses(table)
+            table = dense_crosses(table)
             self.rows = sets_from_table(table)
         self.objects = _names(objects, table.shape[0], "objects")
         self.attributes = _names(attributes, table.shape[1], "attributes")
@@ -144,7 +75,7 @@ class Context:
     @classmethod
     def from_rows(cls, rows: Sets, objects: list[Any], attributes: list[Any]) -> Self:
         context = cls.__new__(cls)
-        context.rows, context.objects, context.attributes = rows, objects, attributes
+        context.rows, context.objects, context.attributes, context.scaling = rows, objects, attributes, []
         return context
 
     @property
@@ -155,12 +86,79 @@ class Context:
     def crosses(self) -> int:
         return len(self.rows.items)
 
+    def object_positions(self, names: Names) -> np.ndarray:
+        """In rising order. A name that several objects share stands for them all."""
+        return positions_of(names, self.objects, "object")
+
+    def attribute_positions(self, names: Names) -> np.ndarray:
+        """In rising order. A name that several attributes share stands for them all."""
+        return positions_of(names, self.attributes, "attribute")
+
+    def _extent(self, attributes: np.ndarray) -> np.ndarray:
+        return sets_holding(self.rows, attributes, len(self.attributes))
+
+    def _intent(self, objects: np.ndarray) -> np.ndarray:
+        return common_items(self.rows, objects, len(self.attributes))
+
+    def extent(self, attributes: Names) -> tuple[Any, ...]:
+        """The objects that have all of these attributes."""
+        return names_at(self._extent(self.attribute_positions(attributes)), self.objects)
+
+    def intent(self, objects: Names) -> tuple[Any, ...]:
+        """The attributes that all of these objects have."""
+        return names_at(self._intent(self.object_positions(objects)), self.attributes)
+
+    def closure(self, attributes: Names) -> tuple[Any, ...]:
+        """The attributes of every object that has all of these."""
+        return names_at(self._intent(self._extent(self.attribute_positions(attributes))), self.attributes)
+
+    def object_closure(self, objects: Names) -> tuple[Any, ...]:
+        """The objects that have all that these have in common."""
+        return names_at(self._extent(self._intent(self.object_positions(objects))), self.objects)
+
+    def _columns(self) -> Sets:
+        return transposed(self.rows, len(self.attributes))
+
+    def transpose(self) -> Self:
+        """The dual context, in which objects and attributes change places."""
+        return self.from_rows(self._columns(), list(self.attributes), list(self.objects))
+
+    def _part(self, objects: np.ndarray, attributes: np.ndarray) -> Self:
+        rows = restricted(taken(self.rows, objects), attributes, len(self.attributes))
+        return self.from_rows(rows, list(names_at(objects, self.objects)), list(names_at(attributes, self.attributes)))
+
+    def subcontext(self, objects: Names | None = None, attributes: Names | None = None) -> Self:
+        """Only these objects and attributes, in the context's order. None keeps them all."""
+        return self._part(
+            np.arange(len(self.objects)) if objects is None else self.object_positions(objects),
+            np.arange(len(self.attributes)) if attributes is None else self.attribute_positions(attributes),
+        )
+
+    def clarified(self) -> Self:
+        """With only the first of equal rows, and of equal columns. The lattice keeps its structure."""
+        return self._part(distinct_sets(self.rows), distinct_sets(self._columns()))
+
+    def reduced(self) -> Self:
+        """Clarified, and without any row or column that is an intersection of others.
+
+        This is the smallest context whose lattice has the same structure.
+        """
+        clarified = self.clarified()
+        height, width = clarified.shape
+        return clarified._part(irreducible_sets(clarified.rows, width), irreducible_sets(clarified._columns(), height))
+
     def to_array(self) -> np.ndarray:
         """The dense boolean table."""
         check_cells(self.shape, "the context, as a dense table,")
         table = np.zeros(self.shape, bool)
         table[np.repeat(np.arange(len(table)), self.rows.sizes), self.rows.items] = True
         return table
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The dense boolean table, with the objects as its index."""
+        import pandas as pd
+
+        return pd.DataFrame(self.to_array(), self.objects, self.attributes)
 
     def __eq__(self, other: object) -> bool:
         return (

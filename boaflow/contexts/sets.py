@@ -120,3 +120,27 @@ def classes_of_equal_sets(sets: Sets, merge: bool) -> tuple[np.ndarray, np.ndarr
             classes += 1
         class_of[own] = table[slot]
     return class_of, firsts[:classes]
+
+
+def _mask(chosen: np.ndarray, count: int) -> np.ndarray:
+    mask = np.zeros(count, bool)
+    mask[chosen] = True
+    return mask
+
+
+def restricted(sets: Sets, kept: np.ndarray, universe: int) -> Sets:
+    """Each set's share of the `kept` items, which must rise, and which are renumbered from 0."""
+    is_kept = _mask(kept, universe)
+    places = np.flatnonzero(is_kept[sets.items])
+    number_of = np.cumsum(is_kept, dtype=np.int32) - 1
+    return Sets(np.searchsorted(places, sets.starts).astype(np.int64), number_of[sets.items[places]])
+
+
+def sets_holding(sets: Sets, wanted: np.ndarray, universe: int) -> np.ndarray:
+    """The numbers of the sets that hold all the `wanted` items, which must rise."""
+    return np.flatnonzero(restricted(sets, wanted, universe).sizes == len(wanted))
+
+
+def common_items(sets: Sets, chosen: np.ndarray, universe: int) -> np.ndarray:
+    """The intersection of the chosen sets. That of none is the universe."""
+    return np.flatnonzero(np.bincount(taken(sets, chosen).items, minlength=universe) == len(chosen))
