@@ -2,6 +2,7 @@ from .contexts.context import Context as Context
 from .contexts.files import read_context as read_context
 from .contexts.files import write_context as write_context
 from .contexts.generators import random_context as random_context
+from .contexts.scaling.frames import scale as scale
 from .lattice.basis import canonical_basis as canonical_basis
 from .lattice.estimate import Estimate as Estimate
 from .lattice.estimate import estimate_concepts as estimate_concepts

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, Pos
 
 from boaflow.contexts.formats import FORMAT_OF_SUFFIX, FORMATS, WRITERS
 from boaflow.contexts.generators import GENERATORS, check_generator
+from boaflow.contexts.scaling.choice import SCALES, checked_scales
 from boaflow.lattice.support import checked_support
 from flowcore.settings import Encoding, Quoting, Settings, Several, Where, in_words
 
@@ -19,8 +20,11 @@ class ReadingOptions(Settings):
     """The keywords of `read_context`."""
 
     format: str | None = Field(None, title="NAME", description=f"{in_words(FORMATS)} (default: detected)")
-    scale: Literal["nominal"] | None = Field(
-        None, title="nominal", description="read many-valued columns, with an attribute for each value"
+    scale: Annotated[list[Any], BeforeValidator(checked_scales)] = Field(
+        [],
+        title="[COLUMN:]SCALE",
+        description=f"turn numbers and categories into attributes: {in_words(SCALES)}; "
+        "bins/4 cuts at quartiles and bins=18,65 at those values, as do the ordinal scales; repeatable",
     )
     header: bool | None = Field(None, title="yes|no", description="whether a table's first row names its columns")
     names: str | None = Field(

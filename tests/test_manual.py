@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_iris
 
 import boaflow
 from boaflow import cli as boaflow_cli
@@ -62,6 +63,9 @@ def test_the_commands_run_on_small_files_of_their_names(make_essays, tmp_path, m
         Path("speeches", f"{row.id}.txt").write_text(row.text)
     for name in ("context", "zoo", "big", "huge"):
         boaflow.write_context(boaflow.random_context(30, 14), f"{name}.cxt")
+    iris = load_iris(as_frame=True)
+    flowers = iris.data.rename(columns=lambda title: title.removesuffix(" (cm)"))
+    flowers.assign(species=iris.target_names[iris.target]).to_csv("flowers.csv", index=False)
     np.savetxt("SPECT.train", random.random((30, 14)) < 0.3, "%d", ",")
     Path("papers.csv").write_text("".join(f"a{one},{k}\n" for k in range(110) for one in random.choice(40, 2, False)))
     Path("years.json").write_text(json.dumps({paper: 2015 + (paper >= 80) for paper in range(110)}))

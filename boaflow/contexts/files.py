@@ -8,6 +8,7 @@ from typing import Any
 from boaflow.contexts.context import Context, as_context
 from boaflow.contexts.formats import FORMAT_OF_SUFFIX, FORMATS, TABULAR_FORMATS, WRITERS, many_valued
 from boaflow.contexts.formats.source import ReadOptions, Source
+from boaflow.contexts.scaling.choice import Choice, checked_scales
 from flowcore.errors import UserError, choices, shown
 from flowcore.input_files import read_whole
 from flowcore.location import Location, PathLike
@@ -23,16 +24,23 @@ def _function(name: str) -> Callable[[Any], Any]:
     return pkgutil.resolve_name(f"boaflow.contexts.formats.{name}")
 
 
+def _opening(source: Source) -> str:
+    return source.content[:2000].decode(source.options.encoding or "utf-8", "ignore").lstrip("\ufeff").lstrip()
+
+
+def _format_by_opening(source: Source) -> str | None:
+    opening = _opening(source)
+    return next((name for name, one in FORMATS.items() if one.opening and re.match(one.opening, opening)), None)
+
+
 def _format_of(file: Location, source: Source) -> str:
     """A file's opening is surer than its suffix, except that a CSV file can open with anything."""
     by_suffix = FORMAT_OF_SUFFIX.get(file.suffix)
     if by_suffix == "csv" or source.is_workbook:
         return "csv"
-    opening = source.content[:2000].decode(source.options.encoding or "utf-8", "ignore").lstrip("\ufeff").lstrip()
-    by_opening = (name for name, one in FORMATS.items() if one.opening and re.match(one.opening, opening))
-    if known := next(by_opening, by_suffix):
+    if known := _format_by_opening(source) or by_suffix:
         return known
-    if opening.startswith(("[", "{", "<")):
+    if _opening(source).startswith(("[", "{", "<")):
         raise source.error("is no context in a known format; if it is a table, give --format csv")
     if re.fullmatch(r"[\d\s]*", source.text) and re.search(r"[2-9]|\d\d", source.text):
         raise source.error("could be lists of items or pairs; give --format fimi, or --format pairs")
@@ -42,7 +50,7 @@ def _format_of(file: Location, source: Source) -> str:
 def read_context(
     path: PathLike,
     format: str | None = None,
-    scale: str | None = None,
+    scale: Any = None,
     header: bool | None = None,
     part: int | None = None,
     *,
@@ -54,10 +62,11 @@ def read_context(
     """Read a Burmeister, CSV, Excel, FIMI, Concept Explorer or Galicia file, gzipped or not.
 
     A file that could mean two things is refused with the option that settles it; each keyword is the option of
-    its name. Whatever is left out or assumed is said on standard error.
+    its name, and `scale` is as for `boaflow.scale`. Whatever is left out or assumed is said on standard error.
     """
     if format is not None and format not in FORMATS:
         raise UserError(f"unknown format {shown(format)}; {choices(format, FORMATS)}")
+    scales = checked_scales(scale)
     if (file := Location.of(path)).suffix in OTHER_WORKBOOKS:
         raise unreadable_workbook(file)
     column = None if names is None else str(names)
@@ -66,14 +75,19 @@ def read_context(
     source = Source(str(file), content, options, format not in (None, "csv"), is_workbook)
     if is_workbook and format not in (None, *TABULAR_FORMATS):
         raise source.error(f"is a workbook, not {format}; leave out --format")
-    if column is not None and (format or _format_of(file, source)) not in ("csv", "table", "baskets"):
-        raise source.error("--names goes only with a table or baskets; leave it out")
-    if scale is None:
-        context = _function(FORMATS[format or _format_of(file, source)].reader)(source)
-    elif scale == "nominal" and (format or "csv") in _SCALED_FORMATS:
-        context = many_valued.read_nominal(source, format)
+    if scales:
+        is_csv = is_workbook or FORMAT_OF_SUFFIX.get(file.suffix) == "csv"
+        layout = format or (not is_csv and _format_by_opening(source)) or "csv"
     else:
-        raise source.error("the only scaling is `nominal`, for the formats csv, table and matrix")
+        layout = format or _format_of(file, source)
+    if column is not None and layout not in ("csv", "table", "baskets"):
+        raise source.error("--names goes only with a table or baskets; leave it out")
+    if not scales:
+        context = _function(FORMATS[layout].reader)(source)
+    elif layout in _SCALED_FORMATS:
+        context = many_valued.read_scaled(source, layout, Choice.of(scales))
+    else:
+        raise source.error(f"is read as {layout}, and only csv, table and matrix can be scaled; leave out --scale")
     for notice in dict.fromkeys(source.notices):
         tell(notice)
     return context

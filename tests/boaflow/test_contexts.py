@@ -195,7 +195,7 @@ def test_a_damaged_file_gives_a_context_or_our_own_error(tmp_path, file, data):
         + text[start + data.draw(st.integers(0, 80)) :]
     )
     with contextlib.suppress(UserError):
-        context = read(tmp_path, name, text, scale=data.draw(st.sampled_from([None, None, "nominal"])))
+        context = read(tmp_path, name, text, scale=data.draw(st.sampled_from([None, None, "nominal", "auto"])))
         assert context.to_array().sum() == context.crosses
 
 

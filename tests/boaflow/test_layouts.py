@@ -145,7 +145,8 @@ def test_following_the_advice_gives_the_right_context(tmp_path, text, options, e
 @pytest.mark.parametrize("command", ["concepts", "implications", "convert", "embed", "evaluate"])
 @pytest.mark.parametrize("option", ["format", "scale", "header", "names", "part", "separator", "quoting", "encoding"])
 def test_every_command_that_reads_a_context_has_the_options_that_refusals_name(command, option):
-    assert parse_arguments("boaflow", "", COMMANDS, [command, f"--{option}", "1"])[1][option] == "1"
+    given = parse_arguments("boaflow", "", COMMANDS, [command, f"--{option}", "1"])[1][option]
+    assert given == (["1"] if option == "scale" else "1")
 
 
 def test_a_workbook_is_read_under_any_name_and_its_sheet_can_be_chosen(tmp_path):

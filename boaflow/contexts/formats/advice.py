@@ -13,6 +13,7 @@ from boaflow.contexts.formats.headers import (
 )
 from boaflow.contexts.formats.marks import are_marks, is_mark
 from boaflow.contexts.formats.source import Source
+from boaflow.contexts.scaling.column import is_gap
 from flowcore.delimited import Row, plain_name
 from flowcore.errors import UserError, shown
 
@@ -28,7 +29,7 @@ def _advice_on(
     if plain_name(title) in _TOTALS:
         return "remove the totals"
     if not (others_are_marks and len(set(column)) == len(column) > 1 and not any(map(is_mark, column))):
-        return "mend it, or if the columns hold categories, give --scale nominal"
+        return "mend it, or if the columns hold categories, give --scale nominal; for numbers too, --scale auto"
     if names is None or are_marks(columns[names]):
         return f"if its column names the objects, give --format table --names {place + 1}"
     return "keep one column of names and remove the other, or if it holds categories, give --scale nominal"
@@ -48,9 +49,10 @@ def not_marks(source: Source, body: Sequence[Row], names: int | None, header: Ro
     is_slip = are_mostly_marks(body) and sum(not is_mark(one) for one in columns[place]) == 1 < len(body) - 2
     if is_slip or not title:
         return source.error(f"{problem}; mend or remove it", line)
-    for at, column in enumerate(columns):
+    for at, cells in enumerate(columns):
+        column = [cell for cell in cells if not is_gap(cell)]
         is_varied = are_numbers(column) and len(set(column)) > _MOST_CODES and at != names
         if (is_varied or are_measurements(column)) and not (header and heads_ids(header.cells[at])):
-            advice = "turn them into 0 and 1 by thresholds, or into named ranges"
+            advice = "give --scale auto to cut them at thresholds"
             return source.error(f"column {shown(header.cells[at]) if header else at + 1} holds measurements; {advice}")
     return source.error(f"{problem}; {_advice_on(columns[place], title, place, names, columns)}", line)

@@ -9,6 +9,7 @@ from boaflow.contexts.formats.cells import are_mostly_marks, filled, filled_widt
 from boaflow.contexts.formats.headers import are_measurements, given_names_column, heads_objects
 from boaflow.contexts.formats.many_valued import find_lines_above_header
 from boaflow.contexts.formats.marks import are_marks, as_number
+from boaflow.contexts.formats.measurements import has_measured_column
 from boaflow.contexts.formats.source import Source
 from flowcore.delimited import LEADING_ROWS, Row
 from flowcore.errors import UserError, shown
@@ -43,7 +44,7 @@ def _read_two_columns(source: Source, rows: list[Row]) -> Context:
     is_measured = are_measurements(row.cells[-1] for row in rows[1:] if row.filled_cells == 2)
     if is_measured or are_measurements(row.cells[0] for row in rows[1:]):
         raise source.error(
-            "holds measurements; turn them into 0 and 1 by thresholds, or if its numbers are names, give --format pairs"
+            "holds measurements; give --scale auto to cut them at thresholds, or --format pairs if they are names"
         )
     if 2 * len(lone) > len(rows):
         raise _unknown(source)
@@ -107,7 +108,7 @@ def read_any(source: Source) -> Context:
         raise _unknown(source)
     if width == 2 and source.options.names is None:
         return _read_two_columns(source, rows)
-    if baskets.could_be_baskets(rows):
+    if baskets.could_be_baskets(rows) and not has_measured_column(rows):
         return _read_baskets(source, rows)
     below = rows[len(find_lines_above_header(rows)) :]
     if 2 * sum(len(row.cells) < len(below[0].cells) or len(row.cells) == 1 for row in below) >= len(below):
