@@ -48,7 +48,9 @@ def _together(parts: list[_Ranked]) -> _Ranked:
 class _Search:
     """Branch and bound on Δ."""
 
-    def __init__(self, context: Context, min_support: float, limit: float, on_progress: Callable[[int], object]) -> None:
+    def __init__(
+        self, context: Context, min_support: float, limit: float, on_progress: Callable[[int], object]
+    ) -> None:
         # Δ depends on the columns below the minimum support too, so the walk must not drop them.
         self._table = clarify_for_order(context, 0, may_flip=False)
         self._least_rows = fewest_objects(min_support, len(context.objects))

@@ -15,7 +15,15 @@ from boaflow.lattice.limits import MOST_CONCEPTS, MOST_LISTED, advising
 from boaflow.lattice.selection import ALL, Selection
 from boaflow.lattice.similarity import clarify_for_pairs
 from boaflow.pipeline.enumeration import count_lattice, list_lattice
-from boaflow.report.listing import LIST_SUFFIXES, MATRIX_SUFFIXES, Columns, check_suffix, with_write_progress, write_listing, write_matrix
+from boaflow.report.listing import (
+    LIST_SUFFIXES,
+    MATRIX_SUFFIXES,
+    Columns,
+    check_suffix,
+    with_write_progress,
+    write_listing,
+    write_matrix,
+)
 from boaflow.settings import ConceptSettings, ConvertSettings, ImplicationSettings, ReadSettings, RuleSettings
 from flowcore.cluster import check_lasting
 from flowcore.errors import UserError
@@ -94,7 +102,9 @@ def implications(
     context = _read(settings)
     basis = find_basis(context, settings.max_concepts, settings.min_support)
     batches = ((*sides, support, support == 0) for *sides, support in basis.batches())
-    write_listing(with_write_progress(batches, len(basis), "implications"), Columns.of_rules(context, vacuous=pa.bool_()), target)
+    write_listing(
+        with_write_progress(batches, len(basis), "implications"), Columns.of_rules(context, vacuous=pa.bool_()), target
+    )
 
 
 def rules(
@@ -110,7 +120,12 @@ def rules(
     context = _read(settings)
     with advising(ADVICE):
         order = order_lattice(
-            context, settings.min_support, settings.max_concepts, settings.work, settings.min_confidence, even_if_short=True
+            context,
+            settings.min_support,
+            settings.max_concepts,
+            settings.work,
+            settings.min_confidence,
+            even_if_short=True,
         )
     found = rules_of(context, order, settings.min_confidence)
     columns = Columns.of_rules(context, confidence=pa.float64(), lift=pa.float64())

@@ -50,7 +50,9 @@ def count_planned(plan: TreeSamples, counts: np.ndarray, limit: float, work: Pat
 def list_planned(plan: TreeSamples, selection: Selection, limit: float, work: PathLike) -> Iterator[Concepts]:
     spans = plan.spans(span_count(plan.concepts / SPAN_CONCEPTS))
     concepts = int(plan.table.has_empty_extent)
-    with span_results(partial(_list_span, selection=selection), "concepts", plan.table, spans, work, vars(selection)) as results:
+    with span_results(
+        partial(_list_span, selection=selection), "concepts", plan.table, spans, work, vars(selection)
+    ) as results:
         for rows in results:
             concepts += len(rows)
             check_count(concepts, limit)

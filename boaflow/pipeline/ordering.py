@@ -35,7 +35,9 @@ def _order_span(table: Clarified, span: Span, min_confidence: float, seed: int) 
     )
 
 
-def _on_ray(plan: TreeSamples, min_confidence: float, limit: float, work: WorkFolder, seed: int) -> Iterator[CoverBatch]:
+def _on_ray(
+    plan: TreeSamples, min_confidence: float, limit: float, work: WorkFolder, seed: int
+) -> Iterator[CoverBatch]:
     spans, concepts = plan.spans(span_count(plan.concepts / SPAN_CONCEPTS)), int(plan.table.has_empty_extent)
     order_span = partial(_order_span, min_confidence=min_confidence, seed=seed)
     with span_results(order_span, "order", plan.table, spans, work, [min_confidence, seed]) as results:

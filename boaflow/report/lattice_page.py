@@ -8,7 +8,7 @@ import numpy as np
 from boaflow.diagram.line_diagram import LineDiagram
 from boaflow.lattice.concept_lattice import ConceptLattice
 from boaflow.report.lattice_explorer import lattice_explorer
-from flowcore.errors import first_few
+from flowcore.errors import counted, first_few
 from flowcore.report.page import Page, Section, Table, time_section
 from flowcore.report.plots import short
 
@@ -33,14 +33,10 @@ class Kept(NamedTuple):
     """If only the top was kept though all were asked for."""
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def _answer(lattice: ConceptLattice, kept: Kept, drawn: int) -> list[str]:
     best = "most stable" if kept.by == "stability" else "with the highest Δ"
-    large_enough = f" with at least {_counted(kept.min_support, 'object')}" if kept.min_support else ""
-    concepts, edges = _counted(len(lattice), "concept"), _counted(len(lattice.edges), "edge")
+    large_enough = f" with at least {counted(kept.min_support, 'object')}" if kept.min_support else ""
+    concepts, edges = counted(len(lattice), "concept"), counted(len(lattice.edges), "edge")
     if kept.is_top:
         answer = [f"Of the concepts{large_enough}, these are the {len(lattice):,} {best}. Their order has {edges}."]
     else:
@@ -80,10 +76,16 @@ def _ranking_table(lattice: ConceptLattice, ranking: np.ndarray) -> Table:
 def _context_section(lattice: ConceptLattice) -> Section:
     context = lattice.context
     (objects, attributes), scaled = context.shape, context.scaling[:_MOST_SCALED_COLUMNS]
-    size = f"{_counted(objects, 'object')} and {_counted(attributes, 'attribute')}; crosses: {context.crosses:,}."
-    rows = [[short(str(one.column), 60), one.description] for one in scaled]
-    caption = f"How {len(scaled):,} of the table's {_counted(len(context.scaling), 'column')} became attributes."
-    return Section("The context", [size, *([Table(["Column", "Scale"], rows, caption, 2)] if scaled else [])])
+    size = f"{counted(objects, 'object')} and {counted(attributes, 'attribute')}; crosses: {context.crosses:,}."
+    rows = [
+        [short(one.column, 60), ", ".join(filter(None, [one.scale, one.note])), _names(one.attributes, 12), one.missing]
+        for one in scaled
+    ]
+    caption = f"How {len(scaled):,} of the table's {counted(len(context.scaling), 'column')} became attributes."
+    return Section(
+        "The context",
+        [size, *([Table(["Column", "Scale", "Attributes", "Missing"], rows, caption, 3)] if scaled else [])],
+    )
 
 
 def lattice_page(

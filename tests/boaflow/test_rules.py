@@ -66,7 +66,9 @@ def test_every_association_rule_follows_from_the_two_bases(lopsided, seed):
         premise, both = np.flatnonzero(sides == 1).tolist(), np.flatnonzero(sides).tolist()
         if support(table, both) >= max(least, sure * support(table, premise)):
             checked += 1
-            assert confidence(closure(premise), closure(both)) == pytest.approx(support(table, both) / support(table, premise))
+            assert confidence(closure(premise), closure(both)) == pytest.approx(
+                support(table, both) / support(table, premise)
+            )
     assert checked > len(rules) + len(implications)
 
 

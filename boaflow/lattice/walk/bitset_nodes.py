@@ -176,7 +176,10 @@ def settle(w: Walk, node: Any) -> None:
 
     columns = checks + candidates if candidates or keeps_columns else 0
     for k in range(words):
-        source, target = word_of_columns(w, draft_at(node), node.columns, k), word_of_columns(w, node.bits_at, columns, k)
+        source, target = (
+            word_of_columns(w, draft_at(node), node.columns, k),
+            word_of_columns(w, node.bits_at, columns, k),
+        )
         for j in range(columns):
             target[j] = source[np.uint32(kept[j])]
     supports = w.ints[final_ids_at + columns :]
