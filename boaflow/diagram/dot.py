@@ -7,7 +7,8 @@ from boaflow.diagram.geometry import ABOVE, BELOW, RADIUS, label_offset
 from boaflow.diagram.labels import FONT_SIZE, Label
 from boaflow.diagram.scene import COLOURS, EDGE_COLOUR, Scene
 
-_FONTS = ("Helvetica", "Helvetica-Oblique")
+# Graphviz often replaces Helvetica with a wider font, but not Arial.
+_FONTS = ("Arial", "Arial Italic")
 
 
 def _cell(width: int, height: int, text: str = "", align: str = "CENTER") -> str:
@@ -55,7 +56,7 @@ def as_dot(scene: Scene) -> str:
     lines = [
         "digraph concepts {",
         "  graph [rankdir=BT, splines=line, outputorder=edgesfirst];",
-        f'  node [{shape}, style=filled, fillcolor=white, fontname=Helvetica, fontsize={FONT_SIZE}, label=""];',
+        f'  node [{shape}, style=filled, fillcolor=white, fontname=Arial, fontsize={FONT_SIZE}, label=""];',
         f'  edge [dir=none, color="{EDGE_COLOUR}", penwidth=0.8];',
         *(_node(scene, node) for node in range(len(scene.positions))),
         *(f"  {lower} -> {upper};" for lower, upper in scene.edges.tolist()),

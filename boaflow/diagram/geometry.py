@@ -94,7 +94,7 @@ def place(drawing: Drawing, node: int, x: float, y: float, side_above: int, side
 
 
 @step
-def _segment(segments: np.ndarray, edge: int) -> tuple[float, float, float, float]:
+def segment(segments: np.ndarray, edge: int) -> tuple[float, float, float, float]:
     """Its start and its direction."""
     x, y = segments[0, edge], segments[1, edge]
     return x, y, segments[2, edge] - x, segments[3, edge] - y
@@ -103,10 +103,10 @@ def _segment(segments: np.ndarray, edge: int) -> tuple[float, float, float, floa
 @kernel
 def crossings_of(segments: np.ndarray, edge: int) -> int:
     """Two segments cross if the ends of each lie strictly on opposite sides of the other."""
-    x, y, dx, dy = _segment(segments, edge)
+    x, y, dx, dy = segment(segments, edge)
     count = 0
     for other in range(segments.shape[1]):
-        u, v, du, dv = _segment(segments, other)
+        u, v, du, dv = segment(segments, other)
         turn, start, other_start = dx * dv - dy * du, dx * (v - y) - dy * (u - x), du * (y - v) - dv * (x - u)
         count += (start * (start + turn) < 0) & (other_start * (other_start - turn) < 0)
     return count
@@ -125,7 +125,7 @@ def count_crossings(positions: np.ndarray, edges: np.ndarray) -> int:
 @step
 def _touches(segments: np.ndarray, edge: int, x: float, y: float, clearance: float) -> bool:
     """Whether the point is near the edge and strictly between its ends."""
-    u, v, du, dv = _segment(segments, edge)
+    u, v, du, dv = segment(segments, edge)
     along, across, length = du * (x - u) + dv * (y - v), du * (y - v) - dv * (x - u), du * du + dv * dv
     return (along > 0) & (along < length) & (across * across < clearance * clearance * length)
 
@@ -150,7 +150,7 @@ def conflicts(drawing: Drawing, node: int, clearance: float) -> int:
 @step
 def _runs_through(segments: np.ndarray, edge: int, texts: np.ndarray, label: int) -> bool:
     """They meet unless one of the two axes, or the edge's normal, separates them."""
-    x, y, dx, dy = _segment(segments, edge)
+    x, y, dx, dy = segment(segments, edge)
     u, v, width, height = texts[0, label] - x - dx / 2, texts[1, label] - y - dy / 2, texts[2, label], texts[3, label]
     is_near = (abs(u) < width + abs(dx) / 2) & (abs(v) < height + abs(dy) / 2)
     return is_near & (abs(dx * v - dy * u) < abs(dx) * height + abs(dy) * width)
@@ -184,6 +184,6 @@ def keeps_order(drawing: Drawing, node: int, y: float, rise: float) -> bool:
 
 
 def tests_per_node(drawing: Drawing) -> int:
-    """About how many pairs are looked at to judge one node's place."""
+    """About how many pairs are looked at to judge one node's place, with an allowance for each loop's start."""
     nodes, edges = len(drawing.x), len(drawing.edges)
-    return int((2 * edges / nodes + 2) * (edges + nodes + drawing.texts.shape[1] + 40))
+    return int((2 * edges / nodes + 2) * (edges + nodes + drawing.texts.shape[1] + 120))

@@ -11,7 +11,7 @@ from boaflow.contexts.sets import Sets
 from flowcore.report.plots import short
 
 FONT_SIZE, LINE_HEIGHT = 10, 12
-_LONGEST_NAME, _LETTERS_IN_LINE, _MOST_NAMES = 60, 22, 40
+_LONGEST_NAME, _LONGEST_WORD, _LETTERS_IN_LINE = 80, 30, 19
 # Helvetica's widths in thousandths of the font's size. Arial and Liberation Sans have the same.
 _LETTERS_BY_WIDTH = {
     222: "'ijl",
@@ -79,14 +79,17 @@ def _wrapped(names: list[str]) -> list[str]:
         if lines and len(lines[-1]) + len(name) < _LETTERS_IN_LINE:
             lines[-1] += " " + name
         else:
-            # A name that is only a little too long reads better whole.
-            lines += textwrap.wrap(name, _LETTERS_IN_LINE) if len(name) > _LETTERS_IN_LINE + 6 else [name]
+            # A name or a word that is only a little too long reads better whole.
+            longest_word = min(max(map(len, name.split())), _LONGEST_WORD)
+            width = max(_LETTERS_IN_LINE, longest_word)
+            lines += textwrap.wrap(name, width) if len(name) > width + 4 else [name]
     return lines
 
 
 def _label(members: np.ndarray, names: Sequence[Any], kind: str, most_lines: int) -> Label:
     """All the names, or else the first ones and a count of the others, or else only a count."""
-    if len(members) <= _MOST_NAMES:
+    # Among thousands of names, a count says more than a list.
+    if len(members) <= (40 if len(names) <= 500 else 3):
         texts = [name_as_text(names[member], _LONGEST_NAME) for member in members]
         if len(lines := _wrapped(texts)) <= most_lines or len(texts) == 1:
             return Label(tuple(lines))

@@ -6,7 +6,8 @@ from boaflow.diagram.geometry import count_crossings
 
 COLUMN = 15.0
 """The grid's step across. Its step down is half the distance between levels."""
-_LEAST_LEVEL_DISTANCE, _WIDTH_TO_HEIGHT = 60, 1.5
+_LEAST_LEVEL_DISTANCE, _WIDTH_TO_HEIGHT = 60, 1.6
+_MOST_ON_A_PAGE, _PAGE_WIDTH = 100, 850
 _SWEEPS, _MOST_STARTS = 24, 8
 
 
@@ -46,6 +47,9 @@ def on_levels(
     nodes = len(label_sizes)
     levels = levels_of(edges, nodes)
     widths = np.maximum(3, np.ceil(label_sizes[:, :, 0].max(axis=1) / COLUMN + 0.5)) * COLUMN
+    if nodes <= _MOST_ON_A_PAGE:
+        # A level too wide for a page starts crowded, and annealing spreads it over several rows.
+        widths *= np.clip(_PAGE_WIDTH / np.bincount(levels, widths).max(), 0.35, 1)
     distance = max(
         _LEAST_LEVEL_DISTANCE,
         np.bincount(levels, widths).max() / _WIDTH_TO_HEIGHT / max(levels.max(), 3),

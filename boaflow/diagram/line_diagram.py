@@ -14,6 +14,10 @@ from boaflow.diagram.layout import layout
 from boaflow.diagram.scene import Scene
 from boaflow.diagram.svg import as_svg
 from boaflow.diagram.tikz import as_tikz
+from flowcore.errors import UserError
+
+MOST_EDGES = 20_000
+"""Counting crossings, and keeping nodes clear of edges, take time that grows with the square of the edges."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,6 +55,10 @@ def line_diagram(context: Context, extents: Sets, intents: Sets, edges: np.ndarr
     lower, upper = edges.T
     if (lower <= upper).any():
         raise ValueError("each edge must be (lower, upper), and a concept must come after all above it")
+    if len(edges) > MOST_EDGES:
+        raise UserError(
+            f"the diagram would have {len(edges):,} edges, over the limit of {MOST_EDGES:,}; draw fewer concepts"
+        )
     above = reduced_labels(intents, lower, upper, context.attributes, "attributes")
     below = reduced_labels(extents, upper, lower, context.objects, "objects")
     labels = list(zip(above, below, strict=True))

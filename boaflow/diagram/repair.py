@@ -37,7 +37,7 @@ def repair(drawing: Drawing, level_distance: float, random: np.random.Generator)
         if not (left := counts.sum()):
             return
         nodes = nodes[counts > 0]
-        if left > before / 2:
+        if left > 0.75 * before:
             factor = 1.5 if left > 4 * len(drawing.x) else 1.15
             stretch(drawing, factor, factor)
             scale *= factor

@@ -6,6 +6,7 @@ from boaflow.diagram.geometry import ABOVE, BELOW, RADIUS
 from boaflow.diagram.labels import FONT_SIZE, LINE_HEIGHT
 from boaflow.diagram.scene import COLOURS, EDGE_COLOUR, Line, Scene
 
+_LARGE = 3000
 _FONTS = "Helvetica, Arial, Liberation Sans, sans-serif"
 
 
@@ -36,10 +37,12 @@ def _text(line: Line) -> str:
 
 
 def as_svg(scene: Scene) -> str:
-    edges = [
-        '<line x1="{}" y1="{}" x2="{}" y2="{}"/>'.format(*ends)
-        for ends in scene.positions[scene.edges].reshape(-1, 4).tolist()
-    ]
+    edge = '<line x1="{}" y1="{}" x2="{}" y2="{}"/>'
+    stroke = f'stroke="{EDGE_COLOUR}" stroke-width="0.8"'
+    if max(scene.width, scene.height) > _LARGE:
+        # Its edges would vanish where it is shrunk to fit a window.
+        edge, stroke = edge.replace("/>", ' vector-effect="non-scaling-stroke"/>'), stroke + ' stroke-opacity="0.5"'
+    edges = [edge.format(*ends) for ends in scene.positions[scene.edges].reshape(-1, 4).tolist()]
     lines = list(scene.lines())
     attributes, objects = ([_text(line) for line in lines if line.end == end] for end in (ABOVE, BELOW))
     size = f'width="{scene.width}pt" height="{scene.height}pt" viewBox="0 0 {scene.width} {scene.height}"'
@@ -47,8 +50,8 @@ def as_svg(scene: Scene) -> str:
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>',
         f'<rect width="{scene.width}" height="{scene.height}" fill="#fff"/>',
-        _group(f'class="edges" stroke="{EDGE_COLOUR}" stroke-width="0.8"', edges),
-        _group('class="backgrounds" fill="#fff" fill-opacity="0.8"', list(map(_background, lines))),
+        _group(f'class="edges" {stroke}', edges),
+        _group('class="backgrounds" fill="#fff" fill-opacity="0.7"', list(map(_background, lines))),
         _group('class="nodes"', [_node(scene, node) for node in range(len(scene.positions))]),
         _group(f'class="attributes" fill="{COLOURS[ABOVE]}"', attributes),
         _group(f'class="objects" fill="{COLOURS[BELOW]}" font-style="italic"', objects),

@@ -26,7 +26,7 @@ _FILE = Template(r"""% Compile this file, or \input it after \usepackage{tikz}.
 \begin{tikzpicture}[x=1pt, y=-1pt,
   edge/.style={draw=edges, line width=${edge_width}pt},
   concept/.style={draw=objects, fill=white, line width=${scale}pt},
-  words/.style={anchor=base, inner sep=0pt, fill=white, fill opacity=0.8, text opacity=1, scale=$scale},
+  words/.style={anchor=base, inner sep=0pt, fill=white, fill opacity=0.7, text opacity=1, scale=$scale},
   attribute/.style={words, text=attributes, font=\sffamily\fontsize{$font_size}{$font_size}\selectfont},
   object/.style={words, text=objects, font=\sffamily\slshape\fontsize{$font_size}{$font_size}\selectfont}]
 \definecolor{attributes}{HTML}{$attributes}
@@ -43,6 +43,8 @@ $body
 
 
 def _letter(letter: str) -> str:
+    if letter in "-`'":  # two of these would become one dash or quotation mark
+        return f"{{{letter}}}"
     if (latex := as_latex_text(letter)).isascii():
         return latex
     base, *marks = unicodedata.normalize("NFD", letter)
