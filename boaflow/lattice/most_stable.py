@@ -15,11 +15,12 @@ from boaflow.lattice.stability import measure
 from boaflow.lattice.support import fewest_objects
 from boaflow.lattice.walk.cover_walker import CoverWalker
 from boaflow.lattice.walk.covers import rank_of
+from boaflow.lattice.walk.walker import Walker
 from flowcore.bits import FULL, ONE, bit, lowest_bit, words_for
 from flowcore.errors import UserError
 from flowcore.kernels import compiled
 
-_MOST_COMPARED = 500_000
+_MOST_COMPARED, _EFFORT_OF_A_SMALL_LATTICE = 500_000, 500_000
 _DIGITS = 9
 
 
@@ -58,7 +59,7 @@ class _Search:
         self._least_rank = 0
 
     def _batches(self) -> Iterator[_Ranked]:
-        """The concepts of at least `_least_rank`, which the reader may raise as it goes."""
+        """All the concepts of at least `_least_rank`, which the reader may raise as it goes, and some others."""
         walker = CoverWalker(self._table)
         walker.skip_below(self._least_rows, self._least_rank)
         for _ in walker.slices():
@@ -69,26 +70,47 @@ class _Search:
                 )
             support, largest_cover = walker.take_supports()
             self._on_progress(len(support))
-            met = _Ranked(walker.take_intents(), support, support - largest_cover)
-            yield met.chosen(np.flatnonzero((met.ranks >= self._least_rank) & (support >= self._least_rows)))
+            yield _Ranked(walker.take_intents(), support, support - largest_cover)
             walker.skip_below(self._least_rows, self._least_rank)
-        if self._table.has_empty_extent and not (self._least_rows or self._least_rank):
+        if self._table.has_empty_extent:
             yield _Ranked(all_of(len(self._table.column_class)), *np.zeros((2, 1), np.int64))
 
-    def highest_deltas(self, count: int) -> _Ranked:
-        self._least_rank, best = 0, []
+    def _reaching(self, concepts: _Ranked, rank: int) -> _Ranked:
+        return concepts.chosen(np.flatnonzero((concepts.ranks >= rank) & (concepts.support >= self._least_rows)))
+
+    def _best_met(self, floor: int, count: int) -> _Ranked:
+        self._least_rank, to_reach = floor, 0
+        best: list[_Ranked] = []
         for batch in self._batches():
-            met = _together([*best, batch])
+            met = _together([*best, self._reaching(batch, to_reach)])
             best = [met.chosen(np.argsort(-met.ranks, kind="stable")[:count])]
             if len(best[0].support) == count:
-                self._least_rank = int(best[0].ranks[-1]) + 1
+                to_reach = int(best[0].ranks[-1]) + 1
+                self._least_rank = max(floor, to_reach)
         return best[0]
+
+    def _floors(self) -> list[int]:
+        """Falling ranks: first by Δ, and then among the concepts whose Δ is 1 by support."""
+        if Walker(self._table).run(_EFFORT_OF_A_SMALL_LATTICE):
+            return [0]
+        objects = len(self._table.row_class)
+        steps = range(1, objects.bit_length())
+        return [*(rank_of((objects >> k) + 1, 0) for k in steps), *(rank_of(1, objects - 2**k) for k in steps), 0]
+
+    def highest_deltas(self, count: int) -> _Ranked:
+        """A walk starts among rare attributes, so it would find good bounds late. Each pass tries a lower floor."""
+        reached = 0
+        for floor in self._floors():
+            best = self._best_met(floor := max(floor, reached), count)
+            if len(best.support) == count and (reached := int(best.ranks[-1])) >= floor:
+                break
+        return best
 
     def with_delta(self, least: int) -> _Ranked:
         self._least_rank, found, count = rank_of(least, 0), [], 0
         for batch in self._batches():
-            found.append(batch)
-            if (count := count + len(batch.support)) > _MOST_COMPARED:
+            found.append(self._reaching(batch, self._least_rank))
+            if (count := count + len(found[-1].support)) > _MOST_COMPARED:
                 raise TooManyAlike(f"over {_MOST_COMPARED:,} concepts could be among the most stable; give --by delta")
         return _together(found)
 

@@ -1,8 +1,8 @@
 """Two measures of how little a concept depends on single objects.
 
-An attribute outside the intent is lacked by some of the extent's objects: its *gap*. A subset of the extent has the same
-intent just if it meets every gap. *Stability* (Kuznetsov, 2007) is the share of such subsets, and Δ is the size of the
-smallest gap (Buzmakov, Kuznetsov and Napoli, 2014), so the stability is at most `1 - 2**-Δ`.
+An attribute outside the intent is lacked by some of the extent's objects: its *gap*. A subset of the extent has the
+same intent just if it meets every gap. *Stability* (Kuznetsov, 2007) is the share of such subsets, and Δ is the size of
+the smallest gap (Buzmakov, Kuznetsov and Napoli, 2014), so the stability is at most `1 - 2**-Δ`.
 
 The share that meets gaps `D[:n]` is 1 less the sum over `i` of `2**-len(D[i])` times the share that meets each
 `D[j] - D[i]` with `j < i`. That recursion ends where its terms are negligible.
@@ -167,7 +167,8 @@ def _measure(rows: Sets, width: int, extents: Sets, first: int, delta: np.ndarra
                 tally[attribute] += 1
         smallest, gaps = len(extent), 0
         for attribute in touched[:count]:
-            if size := len(extent) - tally[attribute]:
+            size = len(extent) - int(tally[attribute])
+            if size:
                 smallest, near[gaps] = min(smallest, size), attribute
                 gaps += size <= _LONGEST_GAP
         delta[concept] = smallest

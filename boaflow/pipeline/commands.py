@@ -101,7 +101,7 @@ def implications(
     target = _output(settings.out, LIST_SUFFIXES, settings.file, config)
     context = _read(settings)
     basis = find_basis(context, settings.max_concepts, settings.min_support)
-    batches = ((*sides, support, support == 0) for *sides, support in basis.batches())
+    batches = ((premises, conclusions, support, support == 0) for premises, conclusions, support in basis.batches())
     write_listing(
         with_write_progress(batches, len(basis), "implications"), Columns.of_rules(context, vacuous=pa.bool_()), target
     )

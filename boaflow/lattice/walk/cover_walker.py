@@ -60,7 +60,8 @@ class CoverWalker(Walker):
         super().__init__(table, span, lists=True, rows=rows or table.flipped, limit=limit)
         self._cursor["stops_at_nodes"] = True
         notes_covers, width = min_confidence is not None, table.width + LANES
-        status = (0, 0, notes_covers, min_confidence or 0, table.has_empty_extent, bottom_code(table, seed), 0, 0)
+        least_share = 0 if table.flipped else min_confidence or 0  # confidence is a share of objects
+        status = (0, 0, notes_covers, least_share, table.has_empty_extent, bottom_code(table, seed), 0, 0)
         self._covers = Covers(
             np.array([status], STATUS),
             column_keys(table.width, seed),

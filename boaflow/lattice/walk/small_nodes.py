@@ -15,6 +15,7 @@ from flowcore.kernels import step
 _SIX, _LOW_SIX = np.uint64(6), np.uint64(63)
 # For each of the first six rows, the bits of a word that stand for sets without it.
 _WITHOUT_ROW = tuple(np.uint64(sum(1 << rows for rows in range(64) if not rows >> row & 1)) for row in range(6))
+_FEWER_ROWS_THAN = np.array([sum(1 << rows for rows in range(64) if rows.bit_count() < n) for n in range(8)], np.uint64)
 
 
 @step
@@ -54,6 +55,14 @@ def _mark_subsets(seen: np.ndarray, checks: np.ndarray) -> None:
 
 
 @step
+def _has_no_frequent_child(w: Walk, node: Any, columns: np.ndarray) -> bool:
+    least, rows, frequent = w.cursor[0].min_support, node.rows, 0
+    for column in columns[node.checks :]:
+        frequent += (least <= popcount(column)) & (popcount(column) < rows)
+    return frequent == 0
+
+
+@step
 def close_family(w: Walk, node: Any) -> tuple[np.int64, np.int64]:
     """Put the subtree's extents in `family`, and the candidates that hold any in `ALIVE`.
 
@@ -62,14 +71,17 @@ def close_family(w: Walk, node: Any) -> tuple[np.int64, np.int64]:
     columns = w.bits[draft_at(node) : draft_at(node) + node.columns]
     seen = w.seen[: max(1 << node.rows >> 6, 1)]
     everything = (ONE << np.uint64(node.rows)) - ONE
+    alive, living, least = w.scratch[ALIVE], ZERO, w.cursor[0].min_support
+    if least > 1 and _has_no_frequent_child(w, node, columns):
+        for j in range(np.uint64(node.checks), np.uint64(node.columns)):
+            alive[living] = j
+            living += np.uint64(columns[j] == everything)
+        w.cursor[0].effort += 40 + node.columns // 2
+        return np.int64(0), np.int64(living)
     _mark_subsets(seen, columns[: node.checks])
-    least = w.cursor[0].min_support
-    if least > 1:
-        for rows in range(everything):
-            if popcount(rows) < least:
-                _mark(seen, rows)
+    for k in range(len(seen) if least > 1 else 0):
+        seen[k] |= _FEWER_ROWS_THAN[min(max(least - popcount(np.uint64(k)), 0), 7)]
 
-    alive, living = w.scratch[ALIVE], ZERO
     for j in range(np.uint64(node.checks), np.uint64(node.columns)):
         alive[living] = j
         living += ONE - _is_seen(seen, columns[j])
