@@ -4,10 +4,10 @@ python benchmarks/diagrams.py FOLDER    # of .cxt files; needs the bench extra
 """
 
 import sys
-from functools import partial
+import time
 from pathlib import Path
 
-from measure import pin, timed
+from measure import pin
 
 pin(1)
 
@@ -44,13 +44,16 @@ def crossings_of_odis(path, algorithm, edges):
 
 
 def main(folder):
-    print("| Context | Concepts | Edges | boaflow | odis, Sugiyama | odis, DimDraw | Our seconds |")
+    print("| Context | Concepts | Edges | boaflow | odis, Sugiyama | odis, DimDraw | Our CPU seconds |")
     print("|---|---|---|---|---|---|---|")
     totals = np.zeros(3, int)
     for path in sorted(Path(folder).glob("*.cxt")):
         context = boaflow.read_context(path)
         extents, intents, edges = lattice_of(context)
-        seconds, diagram = timed(partial(line_diagram, context, extents, intents, edges), repeats=2)
+        line_diagram(context, extents, intents, edges)  # so that no compilation is timed
+        start = time.process_time()
+        diagram = line_diagram(context, extents, intents, edges)
+        seconds = time.process_time() - start
         crossings = [diagram.crossings, *(crossings_of_odis(path, name, edges) for name in ("sugiyama", "dimdraw"))]
         totals += crossings
         numbers = " | ".join(f"{number:,}" for number in (len(extents.sizes), len(edges), *crossings))

@@ -32,6 +32,7 @@ _MOVES_PER_NODE, _MOST_RUNS = 2000, 10
 _TESTS, _TESTS_PER_NODE = 4e8, 4e6
 """The bound on the work: so many tests of pairs for any diagram, and so many more for each node."""
 _WIDEST_ROWS = 700
+"""In points. A wider drawing may leave its levels, to become narrower."""
 _MOST_EDGES_REFINED = 400
 """In a larger drawing nobody looks at parallels and angles."""
 

@@ -47,8 +47,8 @@ def _letter(letter: str) -> str:
         return f"{{{letter}}}"
     if (latex := as_latex_text(letter)).isascii():
         return latex
-    base, *marks = unicodedata.normalize("NFD", letter)
-    is_accented = base.isascii() and len(marks) == 1 and marks[0] in _ACCENTS and letter < "\u0180"
+    parts = unicodedata.normalize("NFD", letter)
+    is_accented = len(parts) == 2 and parts[0].isascii() and parts[1] in _ACCENTS and letter < "\u0180"
     return letter if is_accented or letter in "ßæÆœŒøØłŁı–—‘’“”…¡¿" else rf"\unicode{{{letter}}}"
 
 
