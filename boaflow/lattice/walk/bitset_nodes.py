@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from boaflow.lattice.walk.packing import packed, packing_for
-from boaflow.lattice.walk.state import ALIVE, BUILT, COUNTS, NO_ROOM, NOT_CANONICAL, SUPPORT, Walk
+from boaflow.lattice.walk.state import ALIVE, BUILT, COUNTS, NO_ROOM, NOT_CANONICAL, SUPPORT, Walk, fits_arenas
 from flowcore.bits import FULL, ONE, ZERO, lowest_bit, popcount, words_for
 from flowcore.kernels import inlined, kernel, step
 
@@ -60,7 +60,7 @@ def draft_child(w: Walk, parent: Any, node: Any, column: int) -> int:
     columns = node.columns = parent.columns - first
     node.checks, node.ids_at, node.has_lists = column - first, parent.ids_at + first, False
     at = draft_at(node)
-    if 2 * at - node.bits_at > len(w.bits) or node.rows_at + node.rows + 2 * columns > len(w.ints):
+    if not fits_arenas(w, 2 * at - node.bits_at, node.rows_at + node.rows + 2 * columns):
         return NO_ROOM
     filled = 0
     for k in range(words_for(parent.rows)):

@@ -4,7 +4,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from flowcore.kernels import compiled
+from flowcore.kernels import compiled, step
 
 State = TypeVar("State", bound=NamedTuple)
 
@@ -30,7 +30,7 @@ followed by the offset of each column's list of rows. `found` counts this walk's
 
 CURSOR = _record(
     "depth arrived stopping found effort pair_additions min_support most_columns keeps_columns "
-    "lists lists_rows pairs listed stops_at_nodes"
+    "lists lists_rows pairs listed stops_at_nodes bits_needed ints_needed"
 )
 """`effort` is the work so far, in units of very roughly a nanosecond; unlike a clock, it repeats exactly.
 
@@ -116,6 +116,13 @@ def new_walk(
     )
 
 
+@step
+def fits_arenas(w: Walk, bits: int, ints: int) -> bool:
+    """Notes the need, for `with_larger_arenas`."""
+    w.cursor[0].bits_needed, w.cursor[0].ints_needed = bits, ints
+    return bits <= len(w.bits) and ints <= len(w.ints)
+
+
 def with_doubled(state: State, *names: str) -> State:
     """The same state, with twice the room in these arrays."""
     arrays = {name: getattr(state, name) for name in names}
@@ -123,4 +130,11 @@ def with_doubled(state: State, *names: str) -> State:
 
 
 def with_larger_arenas(walk: Walk) -> Walk:
-    return with_doubled(walk, "bits", "ints")
+    """The same walk, with twice the room that the last node lacked."""
+    for name in ("bits", "ints"):
+        arena, needed = getattr(walk, name), walk.cursor[0][f"{name}_needed"]
+        if needed > len(arena):
+            larger = np.empty(2 * needed, arena.dtype)
+            larger[: len(arena)] = arena
+            walk = walk._replace(**{name: larger})
+    return walk
