@@ -35,10 +35,12 @@ def open_parquet(file: Location) -> Iterator[pq.ParquetFile]:
 
 
 def row_groups(where: Location, columns: list[str] | None = None) -> Iterator[pa.Table]:
-    """A file, or a folder of parts, one row group at a time."""
+    """A file, or a folder of parts, one row group at a time. A file without any gives one empty table."""
     names = [name for name in where.files() if not name.startswith(".")] if where.is_folder() else []
     for file in [where / name for name in names] or [where]:
         with open_parquet(file) as opened:
+            if not opened.num_row_groups:
+                yield opened.read(columns, use_threads=False)
             for group in range(opened.num_row_groups):
                 yield opened.read_row_group(group, columns, use_threads=False)
 

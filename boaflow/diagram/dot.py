@@ -48,7 +48,7 @@ def _node(scene: Scene, node: int) -> str:
         above, below = (colour if label.lines else "white" for colour, label in zip(COLOURS, labels, strict=True))
         table = _table(labels, scene.sides[node].tolist())
         attributes += f', style=wedged, fillcolor="{above};0.5:{below}", label=<{table}>'
-    return f"  {node} [{attributes}];"
+    return f"  {scene.numbers[node]} [{attributes}];"
 
 
 def as_dot(scene: Scene) -> str:
@@ -59,6 +59,6 @@ def as_dot(scene: Scene) -> str:
         f'  node [{shape}, style=filled, fillcolor=white, fontname=Arial, fontsize={FONT_SIZE}, label=""];',
         f'  edge [dir=none, color="{EDGE_COLOUR}", penwidth=0.8];',
         *(_node(scene, node) for node in range(len(scene.positions))),
-        *(f"  {lower} -> {upper};" for lower, upper in scene.edges.tolist()),
+        *(f"  {scene.numbers[lower]} -> {scene.numbers[upper]};" for lower, upper in scene.edges.tolist()),
     ]
     return "\n".join([*lines, "}", ""])

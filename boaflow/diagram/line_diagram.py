@@ -1,5 +1,6 @@
 """The line diagram of some concepts of a context."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,6 +18,12 @@ from boaflow.diagram.tikz import as_tikz
 from flowcore.errors import UserError
 
 MOST_EDGES = 20_000
+
+
+class TooManyEdges(UserError):
+    pass
+
+
 """Counting crossings, and keeping nodes clear of edges, take time that grows with the square of the edges."""
 
 
@@ -49,18 +56,24 @@ class LineDiagram(Scene):
         return f"<LineDiagram of {len(self.positions):,} concepts and {len(self.edges):,} edges>"
 
 
-def line_diagram(context: Context, extents: Sets, intents: Sets, edges: np.ndarray) -> LineDiagram:
-    """Lay out any concepts, of which each comes after all above it. `edges` are their covers, as (lower, upper)."""
+def line_diagram(
+    context: Context, extents: Sets, intents: Sets, edges: np.ndarray, numbers: Iterable[int] | None = None
+) -> LineDiagram:
+    """Lay out any concepts, of which each comes after all above it. `edges` are their covers, as (lower, upper).
+
+    Their `numbers` are their positions, unless others are given.
+    """
     edges = np.array(edges, np.int64, order="C").reshape(-1, 2)
     lower, upper = edges.T
     if (lower <= upper).any():
         raise ValueError("each edge must be (lower, upper), and a concept must come after all above it")
     if len(edges) > MOST_EDGES:
-        raise UserError(
+        raise TooManyEdges(
             f"the diagram would have {len(edges):,} edges, over the limit of {MOST_EDGES:,}; draw fewer concepts"
         )
     above = reduced_labels(intents, lower, upper, context.attributes, "attributes")
     below = reduced_labels(extents, upper, lower, context.objects, "objects")
     labels = list(zip(above, below, strict=True))
     sizes = np.array([(label.width, label.height) for pair in labels for label in pair], float).reshape(-1, 2, 2)
-    return LineDiagram(*layout(edges, sizes), edges, labels, context, extents, intents)
+    numbers = list(range(len(labels)) if numbers is None else numbers)
+    return LineDiagram(*layout(edges, sizes), edges, labels, numbers, context, extents, intents)

@@ -38,6 +38,8 @@ class Scene:
     edges: np.ndarray
     labels: Sequence[tuple[Label, Label]]
     """Each concept's attributes and objects."""
+    numbers: list[int]
+    """What each concept is called."""
 
     def lines(self) -> Iterator[Line]:
         for node, ((x, y), sides) in enumerate(zip(self.positions.tolist(), self.sides.tolist(), strict=True)):

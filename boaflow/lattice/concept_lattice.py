@@ -180,7 +180,8 @@ class ConceptLattice:
                 f"a diagram can show {MOST_DRAWN:,} concepts, not {len(positions):,}; set `top` or `min_support`"
             )
         extents, intents = joined([extents for extents, _ in self.batches(positions)]), taken(self.intents, positions)
-        return line_diagram(self.context, extents, intents, covers_among(intents, len(self.context.attributes)))
+        edges = covers_among(intents, len(self.context.attributes))
+        return line_diagram(self.context, extents, intents, edges, positions.tolist())
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each concept, at its position: extent, intent, support, delta and stability."""

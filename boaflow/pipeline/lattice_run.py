@@ -12,6 +12,7 @@ from boaflow.contexts import arrow
 from boaflow.contexts.context import Context
 from boaflow.contexts.files import read_context
 from boaflow.contexts.sets import Sets
+from boaflow.diagram.line_diagram import LineDiagram, TooManyEdges
 from boaflow.lattice.concept_lattice import ConceptLattice
 from boaflow.lattice.limits import MOST_DRAWN, TooManyConcepts
 from boaflow.lattice.most_stable import TooManyAlike, by_falling_stability, most_stable
@@ -104,6 +105,17 @@ def _write_tables(lattice: ConceptLattice, run: RunFolder) -> None:
     run.write_table(_EDGES, pa.table(list(map(arrow.numbers, lattice.edges.T)), ["lower", "upper"]))
 
 
+def _draw(lattice: ConceptLattice, kept: Kept) -> tuple[np.ndarray, LineDiagram]:
+    """As many concepts as a diagram can hold, the most stable first, and their diagram."""
+    stability = lattice.stability if kept.by == "stability" else None
+    ranking = by_falling_stability(lattice.support, lattice.delta, stability)[:MOST_DRAWN]
+    while True:
+        try:
+            return ranking, lattice.diagram(ranking)
+        except TooManyEdges:
+            ranking = ranking[: len(ranking) * 3 // 4]
+
+
 def draw_lattice(
     file: PathLike | None = None, out: PathLike | None = None, *, config: PathLike | None = None, **options: Any
 ) -> Outcome:
@@ -118,9 +130,7 @@ def draw_lattice(
         with run.timed("write"):
             _write_tables(lattice, run)
         with run.timed("draw"):
-            stability = lattice.stability if kept.by == "stability" else None
-            ranking = by_falling_stability(lattice.support, lattice.delta, stability)[:MOST_DRAWN]
-            diagram = lattice.diagram(np.sort(ranking))
+            ranking, diagram = _draw(lattice, kept)
             for name, text in ((_SVG, diagram.svg()), (_DOT, diagram.dot()), (_TIKZ, diagram.tikz())):
                 run.draft(name).write_bytes(text.encode())
         run.note(concepts=len(lattice), edges=len(lattice.edges), drawn=len(ranking), kept=kept._asdict())

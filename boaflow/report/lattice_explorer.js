@@ -104,13 +104,13 @@ document.querySelectorAll(".lattice").forEach(async (root) => {
     });
     details.replaceChildren();
     if (concept === undefined) return added(details, "p", "Click a concept. Drag to move, and scroll to zoom.");
-    added(details, "h3", `Concept ${concept}`);
+    added(details, "h3", `Concept ${data.numbers[concept]}`);
     for (const [title, values] of data.measures) added(details, "p", `${title}: ${values[concept]}`);
     const named = (names) => (row, member) => (row.textContent = names[member]);
     addList(details, "intent", "Intent", membersOf(intents[concept], data.attributes), named(data.attributes));
     const extent = membersOf(extents[concept], data.objects);
     addList(details, "extent", "Extent", extent, named(data.objects), data.supports[concept]);
-    const link = (row, other) => added(row, "button", other, { onclick: () => goTo(other) });
+    const link = (row, other) => added(row, "button", data.numbers[other], { onclick: () => goTo(other) });
     addList(details, "above-list", "Concepts above", concepts.filter((other) => above.has(other)), link);
     addList(details, "below-list", "Concepts below", concepts.filter((other) => below.has(other)), link);
   }

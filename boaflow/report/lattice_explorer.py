@@ -65,6 +65,7 @@ def lattice_explorer(diagram: LineDiagram, measures: Mapping[str, Sequence[str]]
         "columns": columns,
         "intents": _packed(diagram.intents, len(context.attributes)),
         "supports": supports.tolist(),
+        "numbers": diagram.numbers,
         "edges": diagram.edges.tolist(),
         "measures": [[title, list(values)] for title, values in measures.items()],
     }

@@ -15,7 +15,7 @@ from flowcore.report.plots import short
 _MOST_LISTED, _MOST_FOR_A_PAPER, _MOST_SCALED_COLUMNS = 20, 60, 200
 _HOW_TO_READ = (
     "Each dot is a concept. It has the attributes that are written at or above it, and the objects at or below it. "
-    "Click a concept for its details, drag to move, and scroll to zoom."
+    "A label such as “52 objects” stands for that many names."
 )
 _MEASURES = (
     "Support counts a concept's objects. Δ is the fewest of them that one more attribute rules out. "

@@ -3,10 +3,12 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import psutil
+import pyarrow.parquet as pq
 import pytest
 
 import boaflow
@@ -47,17 +49,23 @@ def test_help_lists_the_registries_without_loading_numba(python):
 def test_answers_on_the_terminal(output):
     assert output("concepts pond.cxt --count") == "3\n"
     assert output("concepts pond.cxt --estimate") == "3 (exact)\n"
-    assert output("concepts pond.cxt --min-support 2").splitlines()[1] == '{duck, "=swan, \\"mute\\""}\t{flies}'
-    assert output("implications pond.cxt") == "{white} -> {flies}\n"
+    assert (
+        output("concepts pond.cxt --min-support 2").splitlines()[1] == '{duck, "=swan, \\"mute\\""}\t{flies}\tsupport 2'
+    )
+    assert output("concepts pond.cxt --maximal") == '{"=swan, \\"mute\\""}\t{flies, white}\tsupport 1\n'
+    assert output("concepts pond.cxt --min-size 1 --max-size 1 --count") == "1\n"
+    assert output("implications pond.cxt") == "{white} -> {flies}\tsupport 1\n"
+    assert output("implications pond.cxt --min-support 2") == ""
+    assert output("rules pond.cxt --min-confidence 0.6") == "{} -> {flies}\tsupport 2\tconfidence 0.6667\tlift 1\n"
 
 
 @pytest.mark.parametrize(
     ("context", "concepts", "implications"),
     [
-        (boaflow.Context([[1, 0]], ["one object"], ["has legs", "can fly"]), 2, "{} -> {has legs}\n"),
+        (boaflow.Context([[1, 0]], ["one object"], ["has legs", "can fly"]), 2, "{} -> {has legs}\tsupport 1\n"),
         (boaflow.Context([[1], [0]], ["a b", "c"], ["one attribute"]), 2, ""),
         (boaflow.Context(np.zeros((2, 0)), "ab"), 1, ""),
-        (boaflow.Context(np.zeros((0, 1)), None, ["a b"]), 1, "{} -> {a b}\n"),
+        (boaflow.Context(np.zeros((0, 1)), None, ["a b"]), 1, "{} -> {a b}\tsupport 0\tvacuous\n"),
         (boaflow.Context([]), 1, ""),
     ],
 )
@@ -68,6 +76,8 @@ def test_contexts_with_one_line_or_none(output, context, concepts, implications)
     assert output("implications a.cxt") == implications
     output("implications a.cxt --out basis.parquet")
     assert len(pd.read_parquet("basis.parquet")) == len(implications.splitlines())
+    assert len(output("rules a.cxt --min-support 0").splitlines()) == concepts - 1
+    assert output("lattice a.cxt --out lattice").startswith(f"The lattice has {concepts} concept")
     assert main(["embed", "a.cxt", "--out", "out"]) == (2 if 0 in context.shape else 0)
 
 
@@ -77,6 +87,7 @@ def test_no_cell_of_a_csv_file_is_a_formula(output):
         "concepts a.cxt --out",
         "concepts a.cxt --co-intent",
         "implications a.cxt --out",
+        "rules a.cxt --out",
         "convert a.cxt --out",
     ):
         output(f"{command} out.csv")
@@ -86,16 +97,32 @@ def test_no_cell_of_a_csv_file_is_a_formula(output):
 
 
 def test_answers_in_files(output, tmp_path):
-    expected = [{"extent": list(extent), "intent": list(intent)} for extent, intent in boaflow.concepts(POND)]
+    expected = [
+        {"extent": list(extent), "intent": list(intent), "support": len(extent)}
+        for extent, intent in boaflow.concepts(POND)
+    ]
     for suffix in ("jsonl", "parquet", "csv"):
         output(f"concepts pond.cxt --out concepts.{suffix}")
     assert list(map(json.loads, (tmp_path / "concepts.jsonl").read_text().splitlines())) == expected
-    assert pd.read_parquet("concepts.parquet").map(list).to_dict("records") == expected
+    assert pq.read_table("concepts.parquet").to_pylist() == expected
     assert pd.read_csv("concepts.csv")["intent"].tolist() == ["{}", "{flies}", "{flies, white}"]
     assert output("concepts pond.cxt --co-intent pairs.csv") == "3\n"
     np.testing.assert_allclose(pd.read_csv("pairs.csv", index_col=0), [[1, 2 / 3], [2 / 3, 1]])
     output("convert pond.cxt --out pond.csv")
     assert boaflow.read_context("pond.csv") == POND
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv", "parquet"])
+def test_rules_and_implications_have_their_measures_in_every_format(output, suffix):
+    context = boaflow.random_context(12, 7)
+    boaflow.write_context(context, "a.cxt")
+    read = {"jsonl": partial(pd.read_json, lines=True), "csv": pd.read_csv, "parquet": pd.read_parquet}[suffix]
+    output(f"rules a.cxt --out rules.{suffix}")
+    np.testing.assert_allclose(read(f"rules.{suffix}").iloc[:, 2:], boaflow.association_rules(context).iloc[:, 2:])
+    output(f"implications a.cxt --out basis.{suffix}")
+    expected = [[one.support, one.is_vacuous] for one in boaflow.canonical_basis(context)]
+    assert read(f"basis.{suffix}")[["support", "vacuous"]].to_numpy().tolist() == expected
+    assert {is_vacuous for _, is_vacuous in expected} == {True, False}
 
 
 @pytest.mark.parametrize(
@@ -112,6 +139,12 @@ def test_answers_in_files(output, tmp_path):
         ("concepts pond.cxt --out a.txt --max-concepts 2", "at least 3 concepts"),
         ("implications pond.cxt --max-concepts 2", "at least 3 concepts"),
         ("concepts pond.cxt --co-intent a.csv --out ./a.csv", "two outputs"),
+        ("concepts pond.cxt --maximal --estimate", "only with a list or --count"),
+        ("concepts pond.cxt --min-size 3 --max-size 2", "mend one"),
+        ("rules pond.cxt --min-confidence 80", "min_confidence"),
+        ("rules hopeless.cxt --out all.txt", "higher --min-support"),
+        ("lattice pond.cxt --out out --by size", "choose from 'stability', 'delta'"),
+        ("lattice pond.cxt --out out --top 0", "`top`"),
         ("generate --out set --generator latnt", "did you mean 'latent'"),
         ("generate --out set --size 20", "such as 20x30"),
     ],

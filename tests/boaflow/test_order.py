@@ -141,12 +141,12 @@ def test_a_search_that_skips_subtrees_misses_none_of_the_top(lopsided, objects, 
 
 
 def test_a_lattice_that_cannot_be_walked_is_refused_but_has_a_top():
-    table = 1 - np.eye(80)
+    table = 1 - np.eye(70)
     with pytest.raises(UserError, match="--min-support or --top"):
         concept_lattice(table)
-    assert concept_lattice(table, top=81, by="delta").support.tolist() == [80] + [79] * 80
+    assert concept_lattice(table, top=71, by="delta").support.tolist() == [70] + [69] * 70
     with pytest.raises(UserError, match="--by delta"):
-        concept_lattice(table, top=81)
+        concept_lattice(table, top=71)
 
 
 def walked(table, spans, seed):

@@ -1,6 +1,7 @@
 """Ray Data's stages, inside a Ray that the caller started."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +47,31 @@ def test_listing_through_a_work_folder_gives_the_same_file(tmp_path):
     assert main([*command, str(tmp_path / "spread.txt"), "--work", str(tmp_path / "work")]) == 0
     assert computed(tmp_path / "work")["subtrees"] > 1
     assert (tmp_path / "spread.txt").read_bytes() == (tmp_path / "alone.txt").read_bytes()
+
+
+def test_rules_through_a_work_folder_are_the_same_and_resume(tmp_path):
+    boaflow.write_context(boaflow.random_context(300, 290), tmp_path / "a.cxt")
+    rules = partial(boaflow.rules, tmp_path / "a.cxt", min_support=12, min_confidence=0.55)
+    rules(tmp_path / "alone.txt")
+    rules(tmp_path / "spread.txt", work=tmp_path / "work")
+    next(tmp_path.glob("work/shards/*/*.parquet")).unlink()
+    rules(tmp_path / "resumed.txt", work=tmp_path / "work")
+    assert computed(tmp_path / "work") == {"subtrees": 1}
+    assert len({(tmp_path / f"{name}.txt").read_bytes() for name in ("alone", "spread", "resumed")}) == 1
+    assert (tmp_path / "alone.txt").stat().st_size > 10_000
+
+
+@pytest.mark.slow
+def test_a_large_lattice_is_ordered_and_measured_on_ray_and_resumes(tmp_path, monkeypatch):
+    monkeypatch.setattr("boaflow.pipeline.ordering._WORTH_RAY_CONCEPTS", 0)
+    monkeypatch.setattr("boaflow.pipeline.lattice_run._SECONDS_BEFORE_RAY", 0)
+    boaflow.write_context(context := boaflow.random_context(300, 290), tmp_path / "a.cxt")
+    expected = boaflow.concept_lattice(context, 12)
+    for is_first in (True, False):
+        run = boaflow.draw_lattice(tmp_path / "a.cxt", tmp_path / "out", min_support=12)
+        np.testing.assert_array_equal(run.edges, expected.edges)
+        np.testing.assert_array_equal(run.concepts["stability"], expected.stability)
+        assert [count > 0 for count in computed(tmp_path / "out").values()] == [is_first] * 2
 
 
 def test_the_default_set_is_the_papers_and_its_labels_follow_the_definition(tmp_path, definition):

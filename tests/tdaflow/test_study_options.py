@@ -117,6 +117,12 @@ def test_a_mistake_is_named_before_any_work(table, tmp_path, options, message):
     assert not (tmp_path / "out").exists()
 
 
+def test_a_group_is_the_same_in_any_case_and_spacing(essays, read_documents):
+    authors = ["Ann Lee", " ann  LEE", "Zoë", "Zoe\u0308", *map("author {}".format, range(36))]
+    _, task = read_documents(essays.assign(author=authors), with_task=True, group="author")
+    assert len(set(task.groups)) == 38
+
+
 def test_a_training_copy_of_a_test_text_is_skipped(essays, read_documents):
     table = essays.assign(
         year=[2020.0] * 30 + [2021.0] * 10, text=[*essays["text"][:39], essays["text"][0].replace("the ", "the\n\n")]

@@ -4,7 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from boaflow.lattice.walk.state import ALIVE, BUILT, NO_ROOM, NOT_CANONICAL, ORDER, SMALL, SUPPORT, TALLY, Walk, fits_arenas
+from boaflow.lattice.walk.state import (
+    ALIVE,
+    BUILT,
+    NO_ROOM,
+    NOT_CANONICAL,
+    ORDER,
+    SMALL,
+    SUPPORT,
+    TALLY,
+    Walk,
+    fits_arenas,
+)
 from flowcore.bits import ZERO, bit, prefetch, words_for
 from flowcore.kernels import inlined, kernel, step
 
@@ -41,9 +52,9 @@ def _tally(w: Walk, rows: np.ndarray) -> int:
                 touched[count] = column
                 count += np.uint64(tally[column] == 0)
                 tally[column] += 1
-    for column in range(len(w.intent) if scans else 0):
-        touched[count] = column
-        count += np.uint64(tally[column] != 0)
+    for other in range(len(w.intent) if scans else 0):
+        touched[count] = other
+        count += np.uint64(tally[other] != 0)
     w.cursor[0].effort += 10 * len(rows) + 3 * crosses
     return int(np.int64(count))
 
