@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from flowcore.bits import prefetch
 from flowcore.kernels import compiled, inlined
 
+_SETS_AHEAD = 12
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -93,6 +95,7 @@ def taken(sets: Sets, chosen: np.ndarray) -> Sets:
         starts[k + 1] = starts[k] + sets.starts[old + 1] - sets.starts[old]
     items = np.empty(starts[-1], np.int32)
     for k, old in enumerate(chosen):
+        prefetch(sets.items, sets.starts[chosen[min(k + _SETS_AHEAD, len(chosen) - 1)]])
         source, target = sets.items[sets.starts[old] :], items[starts[k] : starts[k + 1]]
         for place in range(len(target)):
             target[place] = source[place]

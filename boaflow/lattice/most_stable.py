@@ -20,7 +20,7 @@ from flowcore.bits import FULL, ONE, bit, lowest_bit, words_for
 from flowcore.errors import UserError
 from flowcore.kernels import compiled
 
-_MOST_COMPARED, _EFFORT_OF_A_SMALL_LATTICE = 500_000, 500_000
+_MOST_COMPARED, _EFFORT_OF_A_SMALL_LATTICE = 500_000, 100_000
 _DIGITS = 9
 
 

@@ -15,7 +15,7 @@ from flowcore.kernels import inlined, kernel, step
 
 
 @inlined
-def word_of_columns(w: Walk, at: int, columns: int, k: int) -> np.ndarray:
+def _word(w: Walk, at: int, columns: int, k: int) -> np.ndarray:
     """Word `k` of every column."""
     return w.bits[at + k * columns : at + (k + 1) * columns]
 
@@ -64,12 +64,12 @@ def draft_child(w: Walk, parent: Any, node: Any, column: int) -> int:
         return NO_ROOM
     filled = 0
     for k in range(words_for(parent.rows)):
-        source = word_of_columns(w, parent.bits_at, parent.columns, k)[first:]
+        source = _word(w, parent.bits_at, parent.columns, k)[first:]
         mask = source[node.checks]
         if mask == ZERO:
             continue
         packing, shift = packing_for(mask), np.uint64(filled & 63)
-        low, high = word_of_columns(w, at, columns, filled >> 6), word_of_columns(w, at, columns, (filled >> 6) + 1)
+        low, high = _word(w, at, columns, filled >> 6), _word(w, at, columns, (filled >> 6) + 1)
         if shift == ZERO:
             for j in range(len(source)):
                 low[j] = packed(source[j], packing)
@@ -92,7 +92,7 @@ def draft_child(w: Walk, parent: Any, node: Any, column: int) -> int:
 def _count_supports(w: Walk, node: Any, support: np.ndarray) -> None:
     support[:] = 0
     for k in range(words_for(node.rows)):
-        words = word_of_columns(w, draft_at(node), node.columns, k)
+        words = _word(w, draft_at(node), node.columns, k)
         for j in range(len(support)):
             support[j] += popcount(words[j])
 
@@ -103,11 +103,11 @@ def _is_inside_a_check(w: Walk, node: Any, candidate: int) -> bool:
     # The node's own place is free until it is settled.
     outside = w.bits[node.bits_at : node.bits_at + node.checks]
     for k in range(last):
-        words = word_of_columns(w, at, node.columns, k)
+        words = _word(w, at, node.columns, k)
         word, keep = words[candidate], FULL if k else ZERO
         for j in range(len(outside)):
             outside[j] = outside[j] & keep | word & ~words[j]
-    words = word_of_columns(w, at, node.columns, last)
+    words = _word(w, at, node.columns, last)
     word, least = words[candidate], FULL
     if last:
         for j in range(len(outside)):
@@ -177,8 +177,8 @@ def settle(w: Walk, node: Any) -> None:
     columns = checks + candidates if candidates or keeps_columns else 0
     for k in range(words):
         source, target = (
-            word_of_columns(w, draft_at(node), node.columns, k),
-            word_of_columns(w, node.bits_at, columns, k),
+            _word(w, draft_at(node), node.columns, k),
+            _word(w, node.bits_at, columns, k),
         )
         for j in range(columns):
             target[j] = source[np.uint32(kept[j])]

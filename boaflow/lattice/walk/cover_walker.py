@@ -16,6 +16,7 @@ from boaflow.lattice.walk.covers import (
     STATUS,
     Covers,
     advance_with_covers,
+    delta_of,
 )
 from boaflow.lattice.walk.state import with_doubled
 from boaflow.lattice.walk.walker import WHOLE, Span, Walker
@@ -68,7 +69,7 @@ class CoverWalker(Walker):
             np.empty((_FIRST_CONCEPTS, 3), np.int32),
             np.empty(_FIRST_CONCEPTS, np.uint64),
             np.empty(8 * _FIRST_CONCEPTS, np.uint64),
-            *(np.empty(width, kind) for kind in (np.uint64, np.uint16, np.uint16, np.uint64, np.int64)),
+            *(np.empty(width, kind) for kind in (np.uint64, np.uint16, np.uint16, np.int64)),
         )
         self._status = self._covers.status[0]
 
@@ -81,6 +82,7 @@ class CoverWalker(Walker):
     def skip_below(self, least_rows: int, least_rank: int) -> None:
         """From now on. Some concepts below these bounds are still met."""
         self._status["least_rows"], self._status["least_rank"] = least_rows, least_rank
+        self._cursor["min_member_rows"] = max(least_rows, delta_of(least_rank))  # Δ is at most the support
 
     def _take_sizes(self) -> np.ndarray:
         sizes = self._covers.sizes[: self._status["concepts"]]

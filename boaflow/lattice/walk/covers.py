@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boaflow.lattice.walk.bitset_nodes import draft_at, word_of_columns
+from boaflow.lattice.walk.bitset_nodes import draft_at
 from boaflow.lattice.walk.list_nodes import items_of
 from boaflow.lattice.walk.state import ALIVE, SMALL, TALLY, Walk
 from boaflow.lattice.walk.steps import AT_NODE, advance
-from flowcore.bits import ONE, ZERO, popcount, words_for
+from flowcore.bits import ONE, ZERO, popcount
 from flowcore.kernels import also_in_python, kernel, step
 
 COVERS_FULL = -3
@@ -50,7 +50,6 @@ class Covers(NamedTuple):
     node_keys: np.ndarray  # scratch, per column of the node
     small_columns: np.ndarray
     cut_columns: np.ndarray
-    outside: np.ndarray
     waiting: np.ndarray
 
 
@@ -58,6 +57,10 @@ class Covers(NamedTuple):
 def rank_of(delta: Any, rows: Any) -> Any:
     """Orders concepts by Δ, and then by support. Both are int64."""
     return delta << 32 | rows
+
+
+def delta_of(rank: int) -> int:
+    return rank >> 32
 
 
 @step
@@ -125,27 +128,35 @@ def _covers_in_small_node(w: Walk, c: Covers, extent: np.uint16, count: int) -> 
 
 
 @step
+def _is_inside(w: Walk, node: Any, column: int, other: int) -> bool:
+    bits, at, outside = w.bits, node.bits_at, ZERO
+    while at < node.bits_end and outside == ZERO:
+        outside = bits[np.uint64(at + column)] & ~bits[np.uint64(at + other)]
+        at += node.columns
+    return outside == ZERO
+
+
+@step
 def _covers_in_bitset_node(w: Walk, c: Covers, node: Any) -> None:
     """The largest column that lies in no cover so far is the next cover."""
-    least_noted, count = _start_concept(w, c, node.rows), node.columns
-    waiting, outside, keys, largest = c.waiting[:count], c.outside[:count], c.node_keys[:count], 0
-    for j in range(count):
-        waiting[j] = np.int64(w.ints[node.supports_at + j]) << 32 | j
-        keys[j] = c.keys[np.uint32(w.ints[node.ids_at + j])]
-        largest = max(largest, waiting[j])
+    least_noted, waiting, remaining, largest = _start_concept(w, c, node.rows), c.waiting, 0, 0
+    for j in range(node.columns):
+        support = np.int64(w.ints[node.supports_at + j])
+        waiting[remaining] = entry = support << 32 | j
+        remaining += support >= least_noted
+        largest = max(largest, entry)
     c.sizes[c.status[0].concepts, LARGEST_COVER] = largest >> 32
     while largest >> 32 >= least_noted:
         rows, cover = largest >> 32, largest & 0xFFFFFFFF
-        for k in range(words_for(node.rows)):
-            words = word_of_columns(w, node.bits_at, count, k)
-            elsewhere, earlier = ~words[cover], -np.uint64(k > 0)
-            for j in range(len(words)):
-                outside[j] = outside[j] & earlier | words[j] & elsewhere
-        largest, added_code = 0, ZERO
-        for j in range(len(waiting)):
-            added_code ^= keys[j] * np.uint64((outside[j] == ZERO) & (waiting[j] >> 32 == rows))
-            waiting[j] = left = waiting[j] * (outside[j] != ZERO)
-            largest = max(largest, left)
+        largest, added_code, left = 0, ZERO, 0
+        for entry in waiting[:remaining]:
+            column = entry & 0xFFFFFFFF
+            if _is_inside(w, node, column, cover):
+                added_code ^= c.keys[np.uint32(w.ints[node.ids_at + column])] * np.uint64(entry >> 32 == rows)
+            else:
+                waiting[left], largest = entry, max(largest, entry)
+                left += 1
+        remaining = left
         _meet_cover(c, rows, added_code, least_noted)
     _end_concept(c)
 

@@ -56,7 +56,7 @@ def _mark_subsets(seen: np.ndarray, checks: np.ndarray) -> None:
 
 @step
 def _has_no_frequent_child(w: Walk, node: Any, columns: np.ndarray) -> bool:
-    least, rows, frequent = w.cursor[0].min_support, node.rows, 0
+    least, rows, frequent = w.cursor[0].min_member_rows, node.rows, 0
     for column in columns[node.checks :]:
         frequent += (least <= popcount(column)) & (popcount(column) < rows)
     return frequent == 0
@@ -71,7 +71,7 @@ def close_family(w: Walk, node: Any) -> tuple[np.int64, np.int64]:
     columns = w.bits[draft_at(node) : draft_at(node) + node.columns]
     seen = w.seen[: max(1 << node.rows >> 6, 1)]
     everything = (ONE << np.uint64(node.rows)) - ONE
-    alive, living, least = w.scratch[ALIVE], ZERO, w.cursor[0].min_support
+    alive, living, least = w.scratch[ALIVE], ZERO, w.cursor[0].min_member_rows
     if least > 1 and _has_no_frequent_child(w, node, columns):
         for j in range(np.uint64(node.checks), np.uint64(node.columns)):
             alive[living] = j

@@ -29,14 +29,15 @@ followed by the offset of each column's list of rows. `found` counts this walk's
 """
 
 CURSOR = _record(
-    "depth arrived stopping found effort pair_additions min_support most_columns keeps_columns "
+    "depth arrived stopping found effort pair_additions min_support min_member_rows most_columns keeps_columns "
     "lists lists_rows pairs listed stops_at_nodes bits_needed ints_needed"
 )
 """`effort` is the work so far, in units of very roughly a nanosecond; unlike a clock, it repeats exactly.
 
 It leaves out `pair_additions` to the co-intent counts, so it is the same for every kind of walk.
 A node whose intent has `most_columns` gets no children. With `keeps_columns`, a node drops only the columns that are
-full or below `min_support`, and keeps as checks those that the walk itself could do without.
+full or below `min_support`, and keeps as checks those that the walk itself could do without. The concepts under
+a small node need `min_member_rows`, which is `min_support` unless a search raises it.
 """
 
 EFFORT_PER_SLICE = 50_000_000
@@ -82,6 +83,7 @@ def new_walk(
     height = len(row_starts) - 1
     cursor = np.zeros(1, CURSOR)
     cursor[0].min_support, cursor[0].pairs = max(min_support, 1), len(pairs) > 0
+    cursor[0].min_member_rows = min_support
     cursor[0].most_columns, cursor[0].keeps_columns = most_columns, keeps_columns
     cursor[0].lists, cursor[0].lists_rows = lists, lists and lists_rows
 
