@@ -88,8 +88,9 @@ def _wrapped(names: list[str]) -> list[str]:
 
 def _label(members: np.ndarray, names: Sequence[Any], kind: str, most_lines: int) -> Label:
     """All the names, or else the first ones and a count of the others, or else only a count."""
-    # Among thousands of names, a count says more than a list.
-    if len(members) <= (40 if len(names) <= 500 else 3):
+    # Among thousands of names, or of row numbers, a count says more than a list.
+    are_row_numbers = kind == "objects" and all(names[member] == member for member in members[:40].tolist())
+    if len(members) <= (3 if are_row_numbers or len(names) > 500 else 40):
         texts = [name_as_text(names[member], _LONGEST_NAME) for member in members]
         if len(lines := _wrapped(texts)) <= most_lines or len(texts) == 1:
             return Label(tuple(lines))

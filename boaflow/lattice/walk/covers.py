@@ -141,7 +141,7 @@ def _covers_in_bitset_node(w: Walk, c: Covers, node: Any) -> None:
     """The largest column that lies in no cover so far is the next cover."""
     least_noted, waiting, remaining, largest = _start_concept(w, c, node.rows), c.waiting, 0, 0
     for j in range(node.columns):
-        support = np.int64(w.ints[node.supports_at + j])
+        support = int(np.int64(w.ints[node.supports_at + j]))
         waiting[remaining] = entry = support << 32 | j
         remaining += support >= least_noted
         largest = max(largest, entry)
