@@ -69,7 +69,8 @@ def test_any_concepts_get_reduced_labels_and_a_clear_picture(ordered, definition
     random = np.random.default_rng(seed)
     table = random.random((9 + 2 * seed, 8)) < 0.4
     concepts = definition(table, 3 if part == "iceberg" else 0).concepts
-    order = ordered(Context(table), [one for one in concepts if part != "any" or random.random() < 0.4])
+    context = Context(table, map(str, range(len(table))))
+    order = ordered(context, [one for one in concepts if part != "any" or random.random() < 0.4])
     diagram = order.diagram()
     check_picture(diagram)
     for kind, sets, inherits in [
@@ -136,6 +137,7 @@ def test_crossings_are_the_pairs_of_edges_that_meet_inside_both():
 def test_long_lists_of_names_become_counts(ordered):
     diagram = ordered(Context(np.arange(100_000)[:, None] < [100_000, 2])).diagram()
     assert labels_in(diagram, "objects") == ["99,998 objects", "0, 1"]
+    assert labels_in(ordered(Context(np.ones((4, 1)))).diagram(), "objects") == ["4 objects"]
     diagram = ordered(Context(np.ones((30, 1)), [f"object number {k}" for k in range(30)])).diagram()
     assert labels_in(diagram, "objects")[0].endswith("object number 5, object number 6 and 23 more")
 
