@@ -1,6 +1,6 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
 
 .PHONY: setup lint test test-slow test-versions demo bench-setup
 
@@ -8,7 +8,9 @@ setup: .venv/installed .venv/seaweedfs
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
 	$(INSTALL) --editable '.[dev]'
+	$(INSTALL) --no-deps --python-version 3.13 onnxruntime-extensions
 	touch $@
 
 # The object store's tests are skipped without it.

@@ -1,6 +1,6 @@
 # From the repository's root:
 #   docker build --file cluster/Dockerfile --tag shapeflow:0.1.0 .
-FROM python:3.12-slim
+FROM python:3.14-slim
 
 # KubeRay's probes call wget. Under the cluster launcher, the head sets workers up with ssh and rsync.
 RUN apt-get update \
@@ -8,12 +8,17 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 COPY constraints.txt pyproject.toml README.md LICENSE /src/
+COPY packaging /src/packaging
 COPY boaflow /src/boaflow
 COPY flowcore /src/flowcore
 COPY tdaflow /src/tdaflow
 # The autoscaler on AWS needs boto3. PyPI's torch for Linux brings its own CUDA libraries.
-RUN pip install --no-cache-dir --constraint /src/constraints.txt /src boto3 \
-    && rm -rf /src \
+# The compiler is only for building gensim.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends g++ \
+    && pip install --no-cache-dir --constraint /src/constraints.txt /src boto3 \
+    && apt-get purge --yes --auto-remove g++ \
+    && rm -rf /src /var/lib/apt/lists/* \
     && useradd --create-home --uid 1000 ray
 
 USER 1000

@@ -63,6 +63,21 @@ def _external_data(model: Path) -> list[Path]:
     return [file for name in sorted(names) if (file := model.parent / name).is_file()]
 
 
+def string_operators() -> Path:
+    """The compiled library of onnxruntime-extensions.
+
+    That package has no build for Python 3.14, so it cannot be imported. ONNX Runtime can load its library all the same.
+    """
+    package = find_spec("onnxruntime_extensions")
+    for folder in (package and package.submodule_search_locations) or ():
+        for library in Path(folder).glob("_extensions_pydll.*"):
+            return library
+    raise UserError(
+        "encoder use: needs ONNX Runtime's extensions; install them with "
+        "`uv pip install --no-deps --python-version 3.13 onnxruntime-extensions`"
+    )
+
+
 def find_use(path: str) -> OwnWeights:
     place = _place("use", path)
     folder = place if place.is_dir() else place.parent
@@ -71,8 +86,9 @@ def find_use(path: str) -> OwnWeights:
             f"{folder}: a TensorFlow graph can read and write files, so it is not run; export it with `python -m "
             f"tf2onnx.convert --saved-model {folder} --extra_opset ai.onnx.contrib:1 --output {folder / 'use.onnx'}`"
         )
-    if not (find_spec("onnxruntime") and find_spec("onnxruntime_extensions")):
-        raise UserError("encoder use: needs ONNX Runtime; install it with `pip install 'shapeflow[use]'`")
+    if not find_spec("onnxruntime"):
+        raise UserError("encoder use: needs ONNX Runtime; install it with `pip install onnxruntime`")
+    string_operators()
     model = place if place.is_file() else _only(place, "the model", "*.onnx")
     return OwnWeights.of("use:Use", model, referred_to=_external_data(model))
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
-import onnxruntime_extensions
 
 from flowcore.errors import UserError, first_line
 from flowcore.row_blocks import row_blocks
 from tdaflow.encoders.base import Encoder
+from tdaflow.encoders.own_weights import string_operators
 
 _BATCH = 32
 
@@ -17,7 +17,7 @@ class Use(Encoder):
     def __init__(self, file: Path, device: str | None) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        options.register_custom_ops_library(onnxruntime_extensions.get_library_path())
+        options.register_custom_ops_library(str(string_operators()))
         try:
             self._session = onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no base class
