@@ -9,7 +9,7 @@ from boaflow.contexts.context import Context
 from boaflow.evaluation.controls import RECONSTRUCTIONS, UNTRAINED, column_overlap, overlap_ridge
 from boaflow.lattice.estimate import estimate_concepts
 from boaflow.lattice.expectation import expected_concepts
-from boaflow.lattice.labels import Labels, label
+from boaflow.lattice.labels import PairLabels, label_pairs
 from flowcore.statistics import pearson, roc_auc
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class Trial(NamedTuple):
 
 
 def _predictions(
-    predictions: dict[str, "Prediction"], table: np.ndarray, truth: Labels, random: np.random.Generator
+    predictions: dict[str, "Prediction"], table: np.ndarray, truth: PairLabels, random: np.random.Generator
 ) -> Iterator[dict[str, Any]]:
     size, estimated = len(table), not truth.concepts.exact
     counts = {name: prediction.concept_count() for name, prediction in predictions.items()}
@@ -50,8 +50,7 @@ def _predictions(
             "estimated": estimated,
         }
 
-    pairs = np.triu_indices(size, 1)
-    true = truth.co_intent[pairs]
+    pairs, true = truth.pairs, truth.co_intent
     kept = random.permutation(len(true))[:_PAIRS_KEPT]
     matrices = {name: prediction.co_intent() for name, prediction in predictions.items()}
     for method, matrix in (matrices | {"column overlap": column_overlap(table)}).items():
@@ -79,7 +78,7 @@ def measure(model: "Model", trial: Trial) -> list[dict[str, Any]]:
         found = [{"task": "ablation", "method": name, "auc": roc_auc(table, values)} for name, values in scores.items()]
         value = trial.density
         if trial.axis != "density":
-            truth = label(Context(table), 0, _MOST_EXACT, sample)
+            truth = label_pairs(Context(table), _MOST_EXACT, sample)
             found += _predictions(predictions, table, truth, random)
             value = trial.size if trial.axis == "size" else truth.concepts.value
         rows += [{"axis": trial.axis, "value": float(value), "sample": sample} | row for row in found]

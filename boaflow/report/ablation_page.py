@@ -123,7 +123,10 @@ def _co_intent_section(pairs: pd.DataFrame) -> Section:
         for size, part in pairs[pairs["axis"] == "size"].groupby("value")
     ]
     plot = _scatters(panels, "co-intent", f"A sample of the pairs of distinct attributes, at {_SMALL}.")
-    caption = "Pearson's r over a context's distinct pairs. Sampled truth is noisy, which lowers r for every method."
+    caption = (
+        "Pearson's r over a context's distinct pairs. Where the truth is estimated, the pairs are those among a few "
+        "random attributes, and the concepts below each pair and each attribute are counted or sampled separately."
+    )
     return Section("Co-intent similarity", [plot, Table(["Size", *panels], lines, caption)])
 
 
