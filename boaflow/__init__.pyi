@@ -13,6 +13,8 @@ from .lattice.exact import concept_batches as concept_batches
 from .lattice.exact import concepts as concepts
 from .lattice.exact import count_concepts as count_concepts
 from .lattice.rules import association_rules as association_rules
+from .models.embedding import Embedding as Embedding
+from .models.embedding_files import load_embedding as load_embedding
 from .models.storage import load_model as load_model
 from .pipeline.ablation import ablate as ablate
 from .pipeline.commands import implications as implications

@@ -241,7 +241,20 @@ class EvaluateSettings(ReadingOptions, _ModelSettings):
 
 
 class EmbedSettings(ReadSettings, _ModelSettings):
-    pass
+    like: Where | None = Field(
+        None, title="DIR", description="an earlier run of this command, whose axes to use; shared names align the two"
+    )
+    place: bool = Field(False, description="keep that run's vectors, and add the objects and attributes that it lacks")
+    neighbours: int = Field(5, ge=0, le=100, description="how many to list for each object and attribute")
+    near: Several[Annotated[str, Field(coerce_numbers_to_str=True)]] = Field(
+        [], title="NAME", description="print the nearest to this object or attribute; repeatable"
+    )
+
+    @model_validator(mode="after")
+    def _places_somewhere(self) -> Self:
+        if self.place and not self.like:
+            raise ValueError("--place needs the run to place them in; give --like DIR")
+        return self
 
 
 class DemoSettings(Settings):

@@ -95,9 +95,13 @@ class Equivariant(nn.Module):
         shift, sharpness = (own[..., k, None] + other[..., None, :, k] for k in range(2))
         return _SHARPEST * sharpness.sigmoid() * (products - 0.5 - shift.tanh() / 3)
 
+    @staticmethod
+    def position_scales(attributes: Tensor) -> Tensor:
+        """What each attribute's position was divided by."""
+        return (attributes[:, RANK] / _SIDE_SCALE).clamp(max=20).exp() ** SUPPORT_POWER
+
     def decoder(self, objects: Tensor, attributes: Tensor) -> Tensor:
-        supports = (attributes[:, RANK] / _SIDE_SCALE).clamp(max=20).exp()
-        products = objects[:, :RANK] @ attributes[:, :RANK].T * supports**SUPPORT_POWER
+        products = objects[:, :RANK] @ attributes[:, :RANK].T * self.position_scales(attributes)
         return self.calibrated(products, objects[:, RANK:], attributes[:, RANK:])
 
     def comparison(self, states: States, partners: Tensor) -> Comparison:

@@ -1,28 +1,28 @@
 """A trained network, with contexts and numpy arrays for its inputs and outputs."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from boaflow.contexts.context import as_context, check_cells
+from boaflow.contexts.context import Context, as_context, check_cells
+from boaflow.contexts.names import Names
 from boaflow.lattice.similarity import check_pairs
+from boaflow.models.alignment import aligned
+from boaflow.models.embedding import Embedding, Space, checked_embedding
 from boaflow.models.forward_pass import DIMENSIONS, ForwardPass, by_row_blocks
 from boaflow.models.networks import new_network
+from boaflow.models.paper import BagOfAttributes
+from boaflow.models.placement import placed, with_line, with_new_lines
+from boaflow.models.spectrum import RANK
+from flowcore.digests import digest
 from flowcore.errors import UserError
 
 _ROWS_AT_ONCE = 256
-
-
-@dataclass(frozen=True)
-class Embedding:
-    """A row for each object and each attribute, in one space."""
-
-    objects: np.ndarray
-    attributes: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,11 @@ class Prediction:
     """A model's answers about one context, which share one pass through the network."""
 
     _forward_pass: ForwardPass
+    _as_embedding: Callable[[np.ndarray, np.ndarray], Embedding]
 
-    def embedding(self) -> Embedding:
-        return Embedding(*(vectors.numpy() for vectors in self._forward_pass.vectors()))
+    def embedding(self, like: Embedding | None = None) -> Embedding:
+        embedding = self._as_embedding(*(vectors.numpy() for vectors in self._forward_pass.vectors()))
+        return embedding if like is None else aligned(embedding, like)
 
     def co_intent(self) -> np.ndarray:
         """The mean over both orders of each pair, so that the matrix is symmetric."""
@@ -70,14 +72,49 @@ class Model:
     def predict(self, context: Any) -> Prediction:
         context = as_context(context)
         check_cells(context.shape, "the context")
+        as_embedding = partial(self._as_embedding, context)
         if 0 not in context.shape:
-            return Prediction(self.network.forward_pass(context))
+            return Prediction(self.network.forward_pass(context), as_embedding)
         height, width = context.shape
         vectors = torch.zeros(height, DIMENSIONS), torch.zeros(width, DIMENSIONS)
-        return Prediction(ForwardPass(lambda: vectors, lambda: torch.ones(width, width), lambda: torch.ones(())))
+        return Prediction(ForwardPass(lambda: vectors, lambda: torch.ones(width, width), lambda: torch.ones(())), as_embedding)
 
-    def embed(self, context: Any) -> Embedding:
-        return self.predict(context).embedding()
+    @cached_property
+    def _weights_digest(self) -> str:
+        return digest(*(values.numpy() for values in self.network.state_dict().values()))
+
+    def _as_embedding(self, context: Context, objects: np.ndarray, attributes: np.ndarray) -> Embedding:
+        position_axes = 0 if isinstance(self.network, BagOfAttributes) else RANK
+        space = Space(position_axes, self._weights_digest, digest(attributes[:, :position_axes]))
+        return Embedding(objects, attributes, context, space)
+
+    def embed(self, context: Any, like: Embedding | None = None) -> Embedding:
+        """With `like`, on the axes of that earlier embedding, found from the names that the two share."""
+        return self.predict(context).embedding(like)
+
+    def _placed(self, earlier: Embedding, extend: Callable[[Context], Context]) -> Embedding:
+        if checked_embedding(earlier, "earlier").space.weights != self._weights_digest:
+            raise UserError("the earlier embedding comes from another model; place with the model that made it")
+        if not earlier.space.position_axes:
+            raise UserError("the paper's model gives no positions to place a line among; embed the whole context again")
+        return placed(
+            earlier,
+            extend(earlier.context),
+            self.embed,
+            lambda attributes: self.network.position_scales(_vectors(attributes)).numpy(),
+        )
+
+    def place(self, earlier: Embedding, context: Any) -> Embedding:
+        """`earlier`, followed by those objects and attributes of `context` whose names are new to it."""
+        return self._placed(earlier, lambda old: with_new_lines(old, as_context(context)))
+
+    def place_object(self, earlier: Embedding, name: Hashable, attributes: Names) -> Embedding:
+        """`earlier`, followed by a new object that has these of its attributes."""
+        return self._placed(earlier, lambda old: with_line(old, "object", name, attributes))
+
+    def place_attribute(self, earlier: Embedding, name: Hashable, objects: Names) -> Embedding:
+        """`earlier`, followed by a new attribute that these of its objects have."""
+        return self._placed(earlier, lambda old: with_line(old, "attribute", name, objects))
 
     def decode(self, objects: ArrayLike, attributes: ArrayLike) -> np.ndarray:
         """The probability that each object has each attribute, from their vectors alone."""
