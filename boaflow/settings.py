@@ -88,7 +88,9 @@ class LatticeSettings(ReadSettings):
     min_support: Support = Field(0, description=f"only concepts with {_SUPPORT}")
     top: int | None = Field(None, ge=1, le=MOST_KEPT, description="only the N most stable concepts")
     by: Annotated[str, one_of(RANKINGS, "ranking")] | None = Field(
-        None, title="NAME", description=f"rank by {in_words(RANKINGS)} (default: stability, or delta if that is too costly)"
+        None,
+        title="NAME",
+        description=f"rank by {in_words(RANKINGS)} (default: stability, or delta if that is too costly)",
     )
     max_concepts: PositiveFloat = Field(MOST_ORDERED, description="of a larger lattice, keep only the most stable")
 

@@ -248,7 +248,9 @@ class Basis(Sequence[Implication]):
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return replace(self, premises=self.premises[index], closures=self.closures[index], supports=self.supports[index])
+            return replace(
+                self, premises=self.premises[index], closures=self.closures[index], supports=self.supports[index]
+            )
         position = range(len(self))[index]
         return next(iter(self[position : position + 1]))
 
@@ -289,7 +291,9 @@ def find_basis(context: Context, max_concepts: float = MOST_LISTED, min_support:
     return Basis(search.premises[:found], search.closures[:found], search.supports[:found], context.attributes)
 
 
-def canonical_basis(context: Any, max_concepts: float = MOST_LISTED, *, min_support: float = 0) -> Sequence[Implication]:
+def canonical_basis(
+    context: Any, max_concepts: float = MOST_LISTED, *, min_support: float = 0
+) -> Sequence[Implication]:
     """The fewest implications from which all others follow, as tuples of names: (premise, conclusion).
 
     A conclusion leaves out its premise. Each pair has a `support`, and those below `min_support` are left out.

@@ -40,7 +40,12 @@ _SECONDS_BEFORE_RAY = 15
 def _most_stable(context: Context, top: int, settings: LatticeSettings, kept: Kept) -> tuple[ConceptLattice, Kept]:
     with progress_bar("search", 0, "concepts", SILENT_SECONDS) as bar:
         search = partial(
-            most_stable, context, top, min_support=settings.min_support, limit=settings.max_concepts, on_progress=bar.update
+            most_stable,
+            context,
+            top,
+            min_support=settings.min_support,
+            limit=settings.max_concepts,
+            on_progress=bar.update,
         )
         try:
             order = search(by=kept.by)

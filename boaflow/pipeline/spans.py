@@ -67,9 +67,13 @@ def span_results(
         return
     objects, attributes = map(len, [table.row_class, table.column_class][:: -1 if table.flipped else 1])
     recorded = _Recorded(objects=objects, attributes=attributes, min_support=table.min_support)
-    version = code_version("boaflow.lattice", callers=(__name__, "boaflow.pipeline.counting", "boaflow.pipeline.ordering"))
+    version = code_version(
+        "boaflow.lattice", callers=(__name__, "boaflow.pipeline.counting", "boaflow.pipeline.ordering")
+    )
     content = digest(*table.tree, table.row_class, table.column_class, table.flipped, settings)
     stage = Stage(name, "enumerate", version, content, walk, unit="subtrees", counted_as="subtrees")
-    opened = nullcontext(folder) if isinstance(folder, RunFolder) else open_run(folder, "boaflow concepts", recorded, [])
+    opened = (
+        nullcontext(folder) if isinstance(folder, RunFolder) else open_run(folder, "boaflow concepts", recorded, [])
+    )
     with opened as run:
         yield stage.run(run, items).tables()

@@ -119,7 +119,10 @@ def write_listing(batches: Iterable[Batch], columns: Columns, file: Location | N
     if file and file.suffix == ".parquet":
         names = [arrow.strings(side) for side in columns.names]
         schema = pa.schema(dict.fromkeys(columns.titles, pa.large_list(pa.large_string())) | dict(columns.measures))
-        tables = (pa.table([*map(arrow.lists, batch[:2], names), *columns.typed(batch[2:])], schema=schema) for batch in batches)
+        tables = (
+            pa.table([*map(arrow.lists, batch[:2], names), *columns.typed(batch[2:])], schema=schema)
+            for batch in batches
+        )
         write_parquet(file, schema, tables)
         return
     with file.writing() if file else nullcontext() as stream:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from flowcore.errors import first_few, shown
+from flowcore.errors import counted, first_few, shown
 
 LEFT_OUT, NAMES = "left out", "names"
 _MOST_LINES, _MOST_ATTRIBUTES, _LONGEST_LINE = 8, 4, 200
@@ -34,18 +34,14 @@ def _line(text: str) -> str:
     return "  " + (text if len(text) <= _LONGEST_LINE else text[: _LONGEST_LINE - 3] + "...")
 
 
-def _counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
-
-
 def notice(scaling: Sequence[ScaledColumn]) -> str:
     """A line for each of the first columns, and one for all the others."""
     attributes = sum(len(one.attributes) for one in scaling)
     lines, others = list(map(str, scaling[:_MOST_LINES])), scaling[_MOST_LINES:]
     if others:
         counts = [f"{count:,} {scale}" for scale, count in Counter(one.scale for one in others).items()]
-        lines.append(f"and {_counted(len(others), 'more column')}: {', '.join(counts)}")
+        lines.append(f"and {counted(len(others), 'more column')}: {', '.join(counts)}")
     if unused := [shown(one.column) for one in others if not one.attributes]:
         lines.append(f"of those, no attribute comes from {first_few(unused)}")
-    opening = f"{_counted(len(scaling), 'column')} scaled into {_counted(attributes, 'attribute')}"
+    opening = f"{counted(len(scaling), 'column')} scaled into {counted(attributes, 'attribute')}"
     return "\n".join([opening, *map(_line, lines)])
