@@ -67,7 +67,9 @@ def aligned(later: Embedding, earlier: Embedding) -> Embedding:
     # Directions count, not lengths, and the two sides count alike, however many lines each has.
     covariance = sum(
         (unit_vectors(new[side.later]).T * weight) @ unit_vectors(old[side.earlier]) / max(len(weight), 1)
-        for new, old, side, weight in zip(later.positions, earlier.positions, (objects, attributes), weights, strict=True)
+        for new, old, side, weight in zip(
+            later.positions, earlier.positions, (objects, attributes), weights, strict=True
+        )
     )
     left, _, right = np.linalg.svd(covariance)
     rotation = (left @ right).astype(np.float32)

@@ -77,7 +77,9 @@ class Model:
             return Prediction(self.network.forward_pass(context), as_embedding)
         height, width = context.shape
         vectors = torch.zeros(height, DIMENSIONS), torch.zeros(width, DIMENSIONS)
-        return Prediction(ForwardPass(lambda: vectors, lambda: torch.ones(width, width), lambda: torch.ones(())), as_embedding)
+        return Prediction(
+            ForwardPass(lambda: vectors, lambda: torch.ones(width, width), lambda: torch.ones(())), as_embedding
+        )
 
     @cached_property
     def _weights_digest(self) -> str:

@@ -95,7 +95,9 @@ def placed(
     (height, width), table = earlier.context.shape, context.to_array()
     axes = earlier.space.position_axes
     # A new attribute's role depends on the whole context, so only this needs a pass through the network.
-    attributes = np.vstack([earlier.attributes, *([embed(context).attributes[width:]] if table.shape[1] > width else [])])
+    attributes = np.vstack(
+        [earlier.attributes, *([embed(context).attributes[width:]] if table.shape[1] > width else [])]
+    )
     scales, roles = decoder_scales(attributes)[:, None].astype(float), attributes[:, axes:]
     rows, columns = earlier.positions.objects.astype(float), earlier.positions.attributes * scales[:width]
 

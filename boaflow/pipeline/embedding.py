@@ -73,12 +73,11 @@ def embed(
     if 0 in context.shape:
         raise UserError(f"{settings.file}: has no objects or no attributes, so there is nothing to embed")
     like = Location.of(settings.like) if settings.like else None
-    if like and like.is_same(Location.of(settings.out)):
-        raise UserError(f"{like}: is named by --like, and this run would replace it; choose another --out")
-    earlier, stored = load_embedding(like) if like else None, find_model(settings.model)
+    earlier, earlier_plane = (load_embedding(like), recorded(like, "map")) if like else (None, None)
+    stored = find_model(settings.model)
     model = stored.load()
     with open_run(settings.out, COMMAND, settings, _RESULTS) as run:
-        run.check_inputs([Location.of(settings.file)])
+        run.check_inputs([Location.of(settings.file), *([like / "objects.parquet"] if like else [])])
         with run.timed("embed"):
             embedding, predicted = _embedded(model, context, earlier, settings.place)
         remarks = [sentence for name in settings.near for sentence in nearest_sentences(embedding, name)]
@@ -86,9 +85,12 @@ def embed(
             neighbours = _all_neighbours(embedding, settings.neighbours)
         with run.timed("count concepts"):
             counted = estimate_concepts(embedding.context)
-        plane = np.array(recorded(like, "map")) if like else _principal_plane(embedding)
+        plane = np.array(earlier_plane) if earlier else _principal_plane(embedding)
         run.note(
-            predicted_concepts=predicted, concepts=counted._asdict(), space=embedding.space._asdict(), map=plane.tolist()
+            predicted_concepts=predicted,
+            concepts=counted._asdict(),
+            space=embedding.space._asdict(),
+            map=plane.tolist(),
         )
         frames = embedding_frames(embedding)
         for side in SIDES:
@@ -96,7 +98,11 @@ def embed(
         if earlier and not settings.place:
             frames["objects"]["moved"], frames["attributes"]["moved"] = distances_moved(embedding, earlier)
         frames["neighbours"] = _neighbours_frame(frames, neighbours)
-        frames["context"] = pd.DataFrame({"name": [Location.of(settings.file).name], "vector": [embedding.context_vector]})
+        frames["context"] = pd.DataFrame(
+            {"name": [Location.of(settings.file).name], "vector": [embedding.context_vector]}
+        )
         write_frames(run, frames)
         findings = EmbeddingFindings(embedding, earlier, frames, neighbours, predicted, counted)
-        return run.conclude(embedding_page(settings, findings, stored, run.seconds), frames, remarks, embedding=embedding)
+        return run.conclude(
+            embedding_page(settings, findings, stored, run.seconds), frames, remarks, embedding=embedding
+        )

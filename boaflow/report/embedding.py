@@ -69,7 +69,10 @@ def _axes_sentence(settings: EmbedSettings, findings: EmbeddingFindings, earlier
             "Cells between its own objects and attributes stay as they were."
         )
     objects, attributes = (findings.frames[side]["moved"].count() for side in SIDES)
-    return f"They are on the axes of {like}, which also has {objects:,} of the objects and {attributes:,} of the attributes."
+    return (
+        f"They are on the axes of {like}, which also has {objects:,} of the objects "
+        f"and {attributes:,} of the attributes."
+    )
 
 
 def _neighbour_tables(findings: EmbeddingFindings) -> Iterator[Table]:

@@ -128,6 +128,7 @@ def test_ablate_measures_every_axis_beside_the_controls_and_resumes(tmp_path):
         10: False,
         300: True,
     }
+    assert result.tables["co_intent"].query("value == 300 and axis == 'size'")["pearson"].min() > 0.9
     assert "truth estimated" in Path(result.report).read_text()
     pd.testing.assert_frame_equal(boaflow.ablate(out=tmp_path, **options).tables["ablation"], result.tables["ablation"])
     assert json.loads((tmp_path / "run.json").read_text())["computed"] == {"jobs": 0}
@@ -146,4 +147,6 @@ def test_embed_writes_named_vectors_a_count_and_a_map(tmp_path):
     assert json.loads((tmp_path / "out" / "run.json").read_text())["predicted_concepts"] == model.predict_concept_count(
         context
     )
-    assert "<script" not in (tmp_path / "out" / "report.html").read_text()
+    page = (tmp_path / "out" / "report.html").read_text()
+    assert "&lt;script&gt;" in page
+    assert page.count("<script") == 2  # the map's data and its code

@@ -1,46 +1,29 @@
-import shutil
 from itertools import combinations
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from boaflow import Context
 from boaflow.report import lattice_explorer as explorer
 from flowcore.report.page import Explorer, Page, Point, Section
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-OFFLINE = "--disable-background-networking --disable-component-update --disable-sync --disable-quic --no-first-run"
 BOXES = "(elements) => elements.map((element) => element.getBoundingClientRect().toJSON())"
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE.split())
 
 
 @pytest.fixture
-def show(browser, tmp_path):
-    """Open a report of a diagram. An error in it, a breach of its policy, a dialog or a request fails the test."""
-    page, faults, file = browser.new_page(viewport={"width": 1100, "height": 950}), [], tmp_path / "report.html"
-    for event in ("pageerror", "console", "dialog"):
-        page.on(event, lambda fault: faults.append(fault))
-    page.on("request", lambda request: request.url == file.as_uri() or faults.append(request))
+def show(open_report):
+    """Open a report of a diagram."""
 
     def show(diagram, *others):
         part = explorer.lattice_explorer(
             diagram, {"<i>Δ": [f"<b>{size}" for size in diagram.extents.sizes]}, "Caption."
         )
-        file.write_text(Page("Title", "", [], [Section("Diagram", [part, *others])]).html(), "utf-8")
-        page.goto(file.as_uri())
+        page = open_report(Page("Title", "", [], [Section("Diagram", [part, *others])]).html())
         expect(page.locator(".concept").first).to_contain_text("Click a concept")
         return page
 
-    yield show
-    page.close()
-    assert not faults
+    return show
 
 
 @pytest.fixture(scope="module")
