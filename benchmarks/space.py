@@ -9,6 +9,8 @@ from measure import pin
 pin(1)
 
 import argparse
+import io
+from contextlib import redirect_stderr
 from itertools import product
 from pathlib import Path
 
@@ -35,8 +37,8 @@ def from_files(files):
         if file.is_file() and not file.name.startswith("LICENSE") and file.suffix != ".json":
             try:
                 yield file.name, boaflow.read_context(file)
-            except UserError:  # a many-valued table
-                yield file.name, boaflow.read_context(file, scale="nominal")
+            except UserError:  # a many-valued table, which has no header if it is UCI's
+                yield file.name, boaflow.read_context(file, scale="nominal", header=file.suffix != ".data")
 
 
 def scaled_tables():
@@ -135,8 +137,9 @@ def share_found(wholes, halves):
 
 def main(folder, name, is_design):
     model, random = boaflow.load_model(name), np.random.default_rng(2027)
-    contexts, models = chosen_contexts(folder, is_design, random), (model, model.untrained)
-    rows, roles, half_roles = [], [], []
+    with redirect_stderr(io.StringIO()):  # scaling reports on every column
+        contexts = chosen_contexts(folder, is_design, random)
+    models, rows, roles, half_roles = (model, model.untrained), [], [], []
     for title, context in contexts.items():
         earlier, cells = [one.embed(context) for one in models], np.prod(context.shape)
         roles.append(mean_roles(earlier))

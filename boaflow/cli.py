@@ -50,7 +50,7 @@ COMMANDS = [
         "boaflow:evaluate",
         "model",
     ),
-    Command("embed", "write a context's vectors and a map of them", EmbedSettings, "boaflow:embed", "file"),
+    Command("embed", "write a context's vectors, neighbours and map", EmbedSettings, "boaflow:embed", "file"),
     Command("demo", "generate, train and ablate in a few minutes", DemoSettings, "boaflow:demo"),
 ]
 

@@ -66,6 +66,8 @@ def test_the_commands_run_on_small_files_of_their_names(make_essays, tmp_path, m
     iris = load_iris(as_frame=True)
     flowers = iris.data.rename(columns=lambda title: title.removesuffix(" (cm)"))
     flowers.assign(species=iris.target_names[iris.target]).to_csv("flowers.csv", index=False)
+    animals = boaflow.Context(boaflow.random_context(32, 15).to_array(), None, [*range(14), "flies"])
+    boaflow.write_context(animals, "zoo-later.cxt")
     np.savetxt("SPECT.train", random.random((30, 14)) < 0.3, "%d", ",")
     Path("papers.csv").write_text("".join(f"a{one},{k}\n" for k in range(110) for one in random.choice(40, 2, False)))
     Path("years.json").write_text(json.dumps({paper: 2015 + (paper >= 80) for paper in range(110)}))

@@ -19,7 +19,9 @@ from boaflow.settings import EmbedSettings
 from flowcore.errors import UserError
 from flowcore.location import Location, PathLike
 from flowcore.outcome import Outcome
+from flowcore.progress import SILENT_SECONDS, progress_bar
 from flowcore.record import REPORT
+from flowcore.row_blocks import row_blocks
 from flowcore.run_folder import open_run
 
 if TYPE_CHECKING:
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 _RESULTS = [REPORT, *(f"{name}.parquet" for name in (*SIDES, "neighbours", "context"))]
 _MOST_PAIRS = 10**10
 """Of one kind, compared for the table of neighbours: all pairs of 100,000 lines."""
+_PAIRS_PER_STEP = 10**9
 
 
 def _embedded(model: "Model", context: Context, earlier: Embedding | None, place: bool) -> tuple[Embedding, float]:
@@ -46,12 +49,15 @@ def _principal_plane(embedding: Embedding) -> np.ndarray:
     return np.vstack([centre, np.linalg.eigh(centred.T @ centred)[1][:, [-1, -2]].T])
 
 
-def _all_neighbours(embedding: Embedding, count: int) -> list[Nearest]:
-    """For each kind, those of as many of its first lines as the limit allows."""
-    return [
-        embedding.nearest_lines(kind, np.arange(min(size, _MOST_PAIRS // size)), count)
-        for kind, size in zip(KINDS, embedding.context.shape, strict=True)
-    ]
+def _first_neighbours(embedding: Embedding, kind: str, count: int) -> Nearest:
+    """Those of as many of the first lines of this kind as the limit allows."""
+    size, parts = len(embedding.names(kind)), []
+    lines = np.arange(min(size, _MOST_PAIRS // size))
+    with progress_bar("find neighbours", len(lines), f"{kind}s", delay=SILENT_SECONDS) as bar:
+        for some in row_blocks(lines, _PAIRS_PER_STEP // size):
+            parts.append(embedding.nearest_lines(kind, some, count))
+            bar.update(len(some))
+    return Nearest(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _neighbours_frame(frames: dict[str, pd.DataFrame], neighbours: list[Nearest]) -> pd.DataFrame:
@@ -82,7 +88,7 @@ def embed(
             embedding, predicted = _embedded(model, context, earlier, settings.place)
         remarks = [sentence for name in settings.near for sentence in nearest_sentences(embedding, name)]
         with run.timed("find neighbours"):
-            neighbours = _all_neighbours(embedding, settings.neighbours)
+            neighbours = [_first_neighbours(embedding, kind, settings.neighbours) for kind in KINDS]
         with run.timed("count concepts"):
             counted = estimate_concepts(embedding.context)
         plane = np.array(earlier_plane) if earlier else _principal_plane(embedding)

@@ -18,7 +18,7 @@ from boaflow.settings import EmbedSettings
 from flowcore.location import Location
 from flowcore.report.page import Page, Section, Table, time_section
 
-_MOST_ROWS, _MOST_NEIGHBOURS, _MOST_MOVED, _LONGEST_NAME = 25, 3, 10, 60
+_MOST_ROWS, _MOST_NEIGHBOURS, _MOST_MOVED, _LONGEST_NAME = 15, 3, 10, 60
 
 
 class EmbeddingFindings(NamedTuple):
@@ -118,10 +118,10 @@ def embedding_page(
         "Points that look close here may be far apart on the other axes; neighbours are found on all of them."
     )
     sections = [Section("Map", [embedding_map([frames[side] for side in SIDES], findings.neighbours, caption)])]
+    if "moved" in frames["objects"]:
+        sections.append(_moved_section(frames))
     if tables := list(_neighbour_tables(findings)):
         distance = "one less the cosine of two positions" if embedding.space.position_axes else "Euclidean"
         sections.append(Section("Neighbours", [f"The distance, in brackets, is {distance}.", *tables]))
-    if "moved" in frames["objects"]:
-        sections.append(_moved_section(frames))
     subtitle = f"{Location.of(settings.file)}, with {model_caption(stored)}"
     return Page("Embedding", subtitle, answer, [*sections, time_section(seconds)])

@@ -4,7 +4,8 @@ document.querySelectorAll(".embedding-map").forEach(async (root) => {
   const data = JSON.parse(root.parentElement.querySelector("script").textContent);
   const part = (selector) => root.querySelector(selector);
   const [canvas, input, tooltip, matches, details] = ["canvas", "input", "[role=tooltip]", ".matches", ".chosen"].map(part);
-  const [MARGIN, REACH, CLOSEST, MOST_LABELS, MOST_POINTED, LISTED_AT_ONCE] = [30, 8, 1e5, 80, 8, 100];
+  const [MARGIN, RADIUS, REACH, CLOSEST] = [30, 3.5, 8, 1e5];
+  const [FEW, MANY, MOST_LABELS, MOST_POINTED, LISTED_AT_ONCE] = [300, 3000, 80, 8, 100];
 
   function unpacked(text) {
     const packed = new Blob([Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0))]);
@@ -51,7 +52,8 @@ document.querySelectorAll(".embedding-map").forEach(async (root) => {
     pen.arc(x, y, radius, 0, 2 * Math.PI);
     pen.fill();
   }
-  // One mark for each pixel, so that the time hardly grows with the number of points. Returns the lines drawn.
+  // One mark for each pixel, so that the time hardly grows with the number of points.
+  // Returns the points to label: none in a crowd, where a reader could not tell whose name it is.
   function drawLines(side, lines, opacity, growth) {
     const [isTaken, drawn] = [new Uint8Array(width * height), []];
     for (const line of lines) {
@@ -59,11 +61,12 @@ document.querySelectorAll(".embedding-map").forEach(async (root) => {
       const pixel = Math.floor(y) * width + Math.floor(x);
       if (isInView(x, y) && !isTaken[pixel]) (isTaken[pixel] = 1), drawn.push(line);
     }
-    const radius = growth * (drawn.length > 3000 ? 1 : drawn.length > 300 ? 2 : 3.5);
-    Object.assign(pen, { fillStyle: side.colour, globalAlpha: opacity });
+    const isCrowd = drawn.length > MANY;
+    const radius = growth * (isCrowd ? 1 : drawn.length > FEW ? 2 : RADIUS);
+    Object.assign(pen, { fillStyle: side.colour, globalAlpha: isCrowd ? opacity / 4 : opacity });
     for (const line of drawn) mark(side, across(side, line), down(side, line), radius);
     pen.globalAlpha = 1;
-    return drawn.slice(0, 2000).map((line) => ({ side, line }));
+    return isCrowd ? [] : drawn.map((line) => ({ side, line }));
   }
   // In the order given, each name that does not cover an earlier one.
   function drawLabels(points) {
@@ -93,7 +96,7 @@ document.querySelectorAll(".embedding-map").forEach(async (root) => {
     [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
     pen.scale(devicePixelRatio, devicePixelRatio);
     const isFaded = chosen || input.value.trim();
-    const all = sides.map((side) => drawLines(side, side.names.keys(), isFaded ? 0.15 : 0.7, 1));
+    const all = sides.map((side) => drawLines(side, side.names.keys(), isFaded ? 0.2 : 0.8, 1));
     const found = sides.map((side) => drawLines(side, side.found, 1, 1.3));
     const linked = chosen ? [chosen, ...neighboursOf(chosen)] : [];
     for (const { side, line } of linked) {
@@ -189,8 +192,11 @@ document.querySelectorAll(".embedding-map").forEach(async (root) => {
         if (square <= REACH ** 2) close.push({ side, line, pixels: Math.sqrt(square) });
       }
     }
-    const least = close.reduce((best, point) => Math.min(best, point.pixels), REACH);
-    return close.filter((point) => point.pixels < least + 0.5).sort((a, b) => a.pixels - b.pixels);
+    close.sort((a, b) => a.pixels - b.pixels);
+    // Attributes are drawn over objects, so one under the pointer comes first.
+    const top = close.find(({ side, pixels }) => side.kind === "attribute" && pixels < RADIUS) ?? close[0];
+    const isUnder = (point) => point !== top && Math.abs(point.pixels - top.pixels) < 0.5;
+    return top ? [top, ...close.filter(isUnder)] : [];
   }
   function showNames(event) {
     const points = pointedAt(event);

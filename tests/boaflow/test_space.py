@@ -224,8 +224,10 @@ def test_the_command_aligns_and_places_on_the_earlier_map(first_run, model, caps
 
 def test_past_the_limit_only_the_first_lines_get_neighbours_and_the_report_says_so(first_run, monkeypatch):
     monkeypatch.setattr(pipeline, "_MOST_PAIRS", 28 * 10)
+    monkeypatch.setattr(pipeline, "_PAIRS_PER_STEP", 28 * 3)
     limited = boaflow.embed("before.cxt", "limited")
     assert limited.neighbours.groupby("kind")["name"].nunique().to_dict() == {"attribute": 11, "object": 10}
+    assert limited.neighbours["neighbour"][:50].tolist() == first_run.neighbours["neighbour"][:50].tolist()
     assert "for the first 10;" in Path(limited.report).read_text()
     assert boaflow.embed("before.cxt", "limited", neighbours=0).neighbours.empty
 
