@@ -65,8 +65,8 @@ def _axes_sentence(settings: EmbedSettings, findings: EmbeddingFindings, earlier
     if settings.place:
         added = np.subtract(findings.embedding.context.shape, earlier.context.shape)
         return (
-            f"Placed in {like}: {added[0]:,} of the objects and {added[1]:,} of the attributes. "
-            "Cells between its own objects and attributes stay as they were."
+            f"{added[0]:,} of the objects and {added[1]:,} of the attributes are new, and placed among those of "
+            f"{like}. Cells between earlier objects and earlier attributes are kept as they were."
         )
     objects, attributes = (findings.frames[side]["moved"].count() for side in SIDES)
     return (
