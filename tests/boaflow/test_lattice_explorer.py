@@ -150,7 +150,7 @@ def test_awkward_names_stay_text_and_their_labels_do_not_overlap_in_any_font(sho
         assert len(shapes) > 40
         for (label, x, y, width, height), (other, u, v, other_width, other_height) in combinations(shapes, 2):
             is_apart = x + width <= u or u + other_width <= x or y + height <= v or v + other_height <= y
-            assert is_apart or (label and label == other)
+            assert is_apart or (label and label == other), font
 
 
 def test_an_empty_diagram_and_another_kind_of_part_share_a_page(show, ordered):

@@ -191,7 +191,9 @@ def test_a_file_gives_what_its_dataframe_gives(read, choice):
         lambda frame: frame.to_csv(index=False, sep=";", decimal=","),
         lambda frame: frame.to_csv(index=False, decimal=","),
         lambda frame: frame.to_csv(index=False, sep="\t", float_format="%.3e"),
-        lambda frame: "\ufeffOur flowers\n\n" + frame.to_csv(index=False, lineterminator=",\r\n,,\r\n"),
+        lambda frame: (
+            "\ufeffOur flowers\n\n" + frame.to_csv(index=False, lineterminator="\n").replace("\n", ",\r\n,,\r\n")
+        ),
     ],
 )
 def test_files_as_people_save_them(read, flowers, saved):
