@@ -27,6 +27,9 @@ class ReadingOptions(Settings):
         description=f"turn numbers and categories into attributes: {in_words(SCALES)}; "
         "bins/4 cuts at quartiles and bins=18,65 at those values, as do the ordinal scales; repeatable",
     )
+    missing: Several[Annotated[str, Field(coerce_numbers_to_str=True)]] = Field(
+        [], title="TEXT", description="with --scale, a cell that means no value, such as 99; repeatable"
+    )
     header: bool | None = Field(None, title="yes|no", description="whether a table's first row names its columns")
     names: str | None = Field(
         None,

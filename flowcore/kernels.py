@@ -5,6 +5,7 @@ and its caller loops in Python.
 """
 
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from functools import partial, update_wrapper
 from typing import Any
 
@@ -49,6 +50,11 @@ def _typeof_compiled(function: Compiled, context: Any) -> Any:
 def compiled(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """As `njit`, with or without options. Arguments are passed by position."""
     return Compiled(function, **options) if function else partial(Compiled, **options)
+
+
+def writable(value: Any) -> Any:
+    """A copy. Ray hands over read-only arrays, for which numba would compile every kernel a second time."""
+    return deepcopy(value)
 
 
 def work_slices(items: int, operations_each: int) -> Iterator[slice]:

@@ -1,5 +1,6 @@
 """The crosses of a table in memory: an array, a sparse matrix, or each object's set of attributes."""
 
+import os
 from collections.abc import Hashable, Iterable, Mapping, Set
 from itertools import chain
 from numbers import Real
@@ -22,6 +23,8 @@ def dense_crosses(table: Any) -> np.ndarray:
         cells = np.asarray(table)
     except ValueError as error:
         raise UserError("the table's rows differ in length; give a rectangular table, or sets of names") from error
+    if isinstance(table, str | os.PathLike):
+        raise UserError(f"{shown(table)} is no table; if it names a file, open it with boaflow.read_context")
     if cells.shape == (0,):
         cells = cells.reshape(0, 0)
     if cells.ndim != 2:

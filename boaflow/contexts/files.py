@@ -55,6 +55,7 @@ def read_context(
     part: int | None = None,
     *,
     names: str | int | None = None,
+    missing: Any = (),
     separator: str | None = None,
     quoting: bool | None = None,
     encoding: str | None = None,
@@ -62,13 +63,18 @@ def read_context(
     """Read a Burmeister, CSV, Excel, FIMI, Concept Explorer or Galicia file, gzipped or not.
 
     A file that could mean two things is refused with the option that settles it; each keyword is the option of
-    its name, and `scale` is as for `boaflow.scale`. Whatever is left out or assumed is said on standard error.
+    its name, and `scale` and `missing` are as for `boaflow.scale`. Whatever is left out or assumed is said on standard
+    error.
     """
     if format is not None and format not in FORMATS:
         raise UserError(f"unknown format {shown(format)}; {choices(format, FORMATS)}")
     scales = checked_scales(scale)
     if (file := Location.of(path)).suffix in OTHER_WORKBOOKS:
         raise unreadable_workbook(file)
+    if file.suffix == ".parquet":
+        raise UserError(f"{file}: Parquet is not read; save it as CSV, or give its DataFrame to boaflow.scale")
+    if missing and not scales:
+        raise UserError("--missing goes only with --scale; add --scale auto, or leave it out")
     column = None if names is None else str(names)
     options = ReadOptions(header, part, column, separator, quoting, encoding and checked_encoding(encoding))
     is_workbook = (content := read_whole(file)).startswith(_ZIP_OPENING) or file.suffix == ".xlsx"
@@ -85,7 +91,7 @@ def read_context(
     if not scales:
         context = _function(FORMATS[layout].reader)(source)
     elif layout in _SCALED_FORMATS:
-        context = many_valued.read_scaled(source, layout, Choice.of(scales))
+        context = many_valued.read_scaled(source, layout, Choice.of(scales), missing)
     else:
         raise source.error(f"is read as {layout}, and only csv, table and matrix can be scaled; leave out --scale")
     for notice in dict.fromkeys(source.notices):

@@ -36,7 +36,7 @@ def _propensities(random: np.random.Generator, objects: int, attributes: int) ->
         2 * random.random() ** 2 * random.choice([random.standard_normal(count), random.exponential(size=count)])
         for count in (objects, attributes)
     )
-    return rows[:, None] + columns
+    return np.add.outer(rows, columns)
 
 
 def latent(random: np.random.Generator, objects: int, attributes: int, density: float) -> np.ndarray:

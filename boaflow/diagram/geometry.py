@@ -69,7 +69,7 @@ def stretch(drawing: Drawing, across: float, down: float) -> None:
 def label_offset(width: float, height: float, end: int, side: int) -> tuple[float, float]:
     """From a node's centre to that of its label `ABOVE` or `BELOW`."""
     distance = RADIUS + 2.5 if side == 0 else 1.0  # a fallback font can be taller than a line
-    return side * (width / 2 + RADIUS + 2.5), (2 * end - 1) * (height / 2 + distance)
+    return side * (width / 2 + RADIUS + 3.5), (2 * end - 1) * (height / 2 + distance)
 
 
 @kernel

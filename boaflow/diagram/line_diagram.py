@@ -18,13 +18,11 @@ from boaflow.diagram.tikz import as_tikz
 from flowcore.errors import UserError
 
 MOST_EDGES = 20_000
+"""Counting crossings, and keeping nodes clear of edges, take time that grows with the square of the edges."""
 
 
 class TooManyEdges(UserError):
-    pass
-
-
-"""Counting crossings, and keeping nodes clear of edges, take time that grows with the square of the edges."""
+    """Over `MOST_EDGES`."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,9 +69,7 @@ def line_diagram(
         raise TooManyEdges(
             f"the diagram would have {len(edges):,} edges, over the limit of {MOST_EDGES:,}; draw fewer concepts"
         )
-    above = reduced_labels(intents, lower, upper, context.attributes, "attributes")
-    below = reduced_labels(extents, upper, lower, context.objects, "objects")
-    labels = list(zip(above, below, strict=True))
+    labels = reduced_labels(context, extents, intents, edges)
     sizes = np.array([(label.width, label.height) for pair in labels for label in pair], float).reshape(-1, 2, 2)
     numbers = list(range(len(labels)) if numbers is None else numbers)
     return LineDiagram(*layout(edges, sizes), edges, labels, numbers, context, extents, intents)

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from boaflow.contexts.context import Context, as_context
+from boaflow.contexts.names import Names
 from boaflow.contexts.sets import Sets, common_items, joined, sets_from_pairs, taken
 from boaflow.lattice.derivation import Derivation
 from boaflow.lattice.limits import MOST_DRAWN, MOST_KEPT, MOST_ORDERED, RANKINGS, advising
-from boaflow.lattice.most_stable import covers_among, most_stable
-from boaflow.lattice.order import Order, clarify_for_order, find_order
+from boaflow.lattice.most_stable import most_stable
+from boaflow.lattice.order import Order, clarify_for_order, covers_among, find_order
 from boaflow.lattice.stability import measure
 from flowcore.errors import UserError, choices, shown
 
@@ -99,12 +100,13 @@ class ConceptLattice:
         return measure(self.context, self.intents, self.support).stability
 
     def _checked(self, concept: int) -> int:
-        if not (isinstance(concept, Integral) and -len(self) <= concept < len(self)):
-            raise UserError(f"there is no concept {shown(concept)}; give a position below {len(self):,}")
+        if isinstance(concept, bool) or not (isinstance(concept, Integral) and -len(self) <= concept < len(self)):
+            raise UserError(f"there is no concept {shown(concept)}; give its number, which is below {len(self):,}")
         return int(concept) % len(self)
 
     def _positions(self, concepts: Iterable[int]) -> np.ndarray:
-        return np.fromiter(map(self._checked, concepts), np.int64)
+        listed = concepts if isinstance(concepts, Iterable) else [concepts]
+        return np.fromiter(map(self._checked, listed), np.int64)
 
     @cached_property
     def _uppers(self) -> Sets:
@@ -154,12 +156,12 @@ class ConceptLattice:
     def _of_attributes(self, attributes: np.ndarray) -> int | None:
         return self._of_objects(common_items(self._derivation.columns, attributes, len(self.context.objects)))
 
-    def object_concept(self, *objects: Any) -> int | None:
-        """The lowest concept that has these objects. Here and below, None if that concept was not kept."""
+    def object_concept(self, objects: Names) -> int | None:
+        """The lowest concept that has this object, or these. Here and below, None if that concept was not kept."""
         return self._of_objects(self.context.object_positions(objects))
 
-    def attribute_concept(self, *attributes: Any) -> int | None:
-        """The highest concept that has these attributes."""
+    def attribute_concept(self, attributes: Names) -> int | None:
+        """The highest concept that has this attribute, or these."""
         return self._of_attributes(self.context.attribute_positions(attributes))
 
     def meet(self, *concepts: int) -> int | None:

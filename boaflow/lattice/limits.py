@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from flowcore.errors import UserError
 
-MOST_CONCEPTS, MOST_LISTED, MOST_ORDERED = 1e11, 1e8, 2e7
+MOST_CONCEPTS, MOST_LISTED, MOST_ORDERED = 1e11, 100_000_000, 20_000_000
 MOST_KEPT = 20_000
 """The most stable concepts that can be asked for. Their order takes a bit for each pair."""
 MOST_DRAWN = 1000
@@ -13,17 +13,18 @@ RANKINGS = ("stability", "delta")
 
 
 class TooManyConcepts(UserError):
-    """The message gives the number, and after a semicolon what to do."""
+    def __init__(self, problem: str, advice: str) -> None:
+        super().__init__(f"{problem}; {advice}")
+        self.problem, self.advice = problem, advice
 
-    @property
-    def problem(self) -> str:
-        return str(self).partition(";")[0]
+    def __reduce__(self) -> tuple:
+        return type(self), (self.problem, self.advice)
 
 
 def too_many(concepts: str, limit: float) -> TooManyConcepts:
     return TooManyConcepts(
-        f"the context has {concepts} concepts, over the limit of {limit:.3g}; "
-        "raise --max-concepts, set --min-support, or use --estimate"
+        f"the context has {concepts} concepts, over the limit of {limit:.3g}",
+        "raise --max-concepts, set --min-support, or use --estimate",
     )
 
 
@@ -38,4 +39,4 @@ def advising(advice: str) -> Iterator[None]:
     try:
         yield
     except TooManyConcepts as error:
-        raise TooManyConcepts(f"{error.problem}; {advice}") from None
+        raise TooManyConcepts(error.problem, advice) from None

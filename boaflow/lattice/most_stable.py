@@ -7,24 +7,21 @@ from typing import NamedTuple
 import numpy as np
 
 from boaflow.contexts.context import Context
-from boaflow.contexts.sets import Sets, all_of, joined, taken, transposed
-from boaflow.lattice.derivation import column_bitsets
+from boaflow.contexts.sets import Sets, all_of, joined, taken
 from boaflow.lattice.limits import TooManyConcepts
-from boaflow.lattice.order import Order, clarify_for_order
+from boaflow.lattice.order import Order, clarify_for_order, covers_among
 from boaflow.lattice.stability import measure
 from boaflow.lattice.support import fewest_objects
 from boaflow.lattice.walk.cover_walker import CoverWalker
-from boaflow.lattice.walk.covers import rank_of
+from boaflow.lattice.walk.covers import delta_support_rank
 from boaflow.lattice.walk.walker import Walker
-from flowcore.bits import FULL, ONE, bit, lowest_bit, words_for
 from flowcore.errors import UserError
-from flowcore.kernels import compiled
 
 _MOST_COMPARED, _EFFORT_OF_A_SMALL_LATTICE = 500_000, 100_000
 _DIGITS = 9
 
 
-class TooManyAlike(UserError):
+class StabilityOutOfReach(UserError):
     """The ranking by stability is out of reach, though that by Δ is not."""
 
 
@@ -35,9 +32,9 @@ class _Ranked(NamedTuple):
 
     @property
     def ranks(self) -> np.ndarray:
-        return rank_of(self.delta, self.support)
+        return delta_support_rank(self.delta, self.support)
 
-    def chosen(self, positions: np.ndarray) -> "_Ranked":
+    def at(self, positions: np.ndarray) -> "_Ranked":
         return _Ranked(taken(self.intents, positions), self.support[positions], self.delta[positions])
 
 
@@ -65,8 +62,8 @@ class _Search:
         for _ in walker.slices():
             if walker.found > self._limit:
                 raise TooManyConcepts(
-                    f"the search for the most stable concepts met over {self._limit:.3g}; "
-                    "raise --max-concepts or --min-support, or lower --top"
+                    f"the search for the most stable concepts met over {self._limit:.3g}",
+                    "raise --max-concepts or --min-support, or lower --top",
                 )
             support, largest_cover = walker.take_supports()
             self._on_progress(len(support))
@@ -76,14 +73,14 @@ class _Search:
             yield _Ranked(all_of(len(self._table.column_class)), *np.zeros((2, 1), np.int64))
 
     def _reaching(self, concepts: _Ranked, rank: int) -> _Ranked:
-        return concepts.chosen(np.flatnonzero((concepts.ranks >= rank) & (concepts.support >= self._least_rows)))
+        return concepts.at(np.flatnonzero((concepts.ranks >= rank) & (concepts.support >= self._least_rows)))
 
     def _best_met(self, floor: int, count: int) -> _Ranked:
         self._least_rank, to_reach = floor, 0
         best: list[_Ranked] = []
         for batch in self._batches():
             met = _together([*best, self._reaching(batch, to_reach)])
-            best = [met.chosen(np.argsort(-met.ranks, kind="stable")[:count])]
+            best = [met.at(np.argsort(-met.ranks, kind="stable")[:count])]
             if len(best[0].support) == count:
                 to_reach = int(best[0].ranks[-1]) + 1
                 self._least_rank = max(floor, to_reach)
@@ -95,7 +92,11 @@ class _Search:
             return [0]
         objects = len(self._table.row_class)
         steps = range(1, objects.bit_length())
-        return [*(rank_of((objects >> k) + 1, 0) for k in steps), *(rank_of(1, objects - 2**k) for k in steps), 0]
+        return [
+            *(delta_support_rank((objects >> k) + 1, 0) for k in steps),
+            *(delta_support_rank(1, objects - 2**k) for k in steps),
+            0,
+        ]
 
     def highest_deltas(self, count: int) -> _Ranked:
         """A walk starts among rare attributes, so it would find good bounds late. Each pass tries a lower floor."""
@@ -107,28 +108,32 @@ class _Search:
         return best
 
     def with_delta(self, least: int) -> _Ranked:
-        self._least_rank, found, count = rank_of(least, 0), [], 0
+        self._least_rank, found, count = delta_support_rank(least, 0), [], 0
         for batch in self._batches():
             found.append(self._reaching(batch, self._least_rank))
             if (count := count + len(found[-1].support)) > _MOST_COMPARED:
-                raise TooManyAlike(f"over {_MOST_COMPARED:,} concepts could be among the most stable; give --by delta")
+                raise StabilityOutOfReach(
+                    f"over {_MOST_COMPARED:,} concepts could be among the most stable; give --by delta"
+                )
         return _together(found)
 
 
 def _comparable(stability: np.ndarray, delta: np.ndarray) -> np.ndarray:
-    """The bound from Δ stands in for an unknown stability, and for the bottom's, which is 1 whatever its objects."""
-    return np.fmin(stability, 1 - 0.5**delta).round(_DIGITS)
+    """Δ's bound stands in for the bottom's stability, which is 1 whatever its objects. Unknown ones rank last."""
+    return np.nan_to_num(np.minimum(stability, 1 - 0.5**delta), nan=-1).round(_DIGITS)
 
 
 def by_falling_stability(support: np.ndarray, delta: np.ndarray, stability: np.ndarray | None) -> np.ndarray:
     """Positions. Ties go to the higher Δ and then the higher support, which alone decide without `stability`."""
-    return np.lexsort([-rank_of(delta, support), *([] if stability is None else [-_comparable(stability, delta)])])
+    return np.lexsort(
+        [-delta_support_rank(delta, support), *([] if stability is None else [-_comparable(stability, delta)])]
+    )
 
 
 def _stabilities(context: Context, concepts: _Ranked) -> np.ndarray:
     stability = measure(context, concepts.intents, concepts.support).stability
     if np.isnan(stability).any():
-        raise TooManyAlike("the stability of some concepts is too costly to compute; give --by delta")
+        raise StabilityOutOfReach("the stability of some concepts is too costly to compute; give --by delta")
     return stability
 
 
@@ -141,34 +146,7 @@ def _highest_stabilities(context: Context, search: _Search, count: int) -> _Rank
     if to_beat == 1:
         return by_delta
     rivals = search.with_delta(math.ceil(-math.log2(min(1 - to_beat + 0.1**_DIGITS, 1))))
-    return rivals.chosen(by_falling_stability(rivals.support, rivals.delta, _stabilities(context, rivals))[:count])
-
-
-@compiled
-def covers_among(intents: Sets, width: int) -> np.ndarray:
-    """Of concepts by falling support: the first one below a concept is a cover, and what lies below that is not."""
-    count = len(intents.starts) - 1
-    holders, number_of = column_bitsets(transposed(intents, width), count, intents.items)
-    below, edges = np.empty((count, words_for(count)), np.uint64), [(0, 0)]
-    for upper in range(count - 1, -1, -1):
-        below[upper] = FULL
-        if count % 64:
-            below[upper, -1] = bit(count) - ONE
-        for attribute in intents.items[intents.starts[upper] : intents.starts[upper + 1]]:
-            for k in range(below.shape[1]):
-                below[upper, k] &= holders[number_of[attribute], k]
-        waiting = below[upper].copy()
-        waiting[upper >> 6] ^= bit(upper)
-        for word in range(len(waiting)):
-            while waiting[word]:
-                lower = 64 * word + lowest_bit(waiting[word])
-                edges.append((lower, upper))
-                for k in range(word, len(waiting)):
-                    waiting[k] &= ~below[lower, k]
-    pairs = np.empty((len(edges) - 1, 2), np.int32)
-    for k in range(len(pairs)):
-        pairs[k, 0], pairs[k, 1] = edges[k + 1]
-    return pairs
+    return rivals.at(by_falling_stability(rivals.support, rivals.delta, _stabilities(context, rivals))[:count])
 
 
 def most_stable(
@@ -182,5 +160,5 @@ def most_stable(
     """The first `count` of `by_falling_stability`. The search may meet `limit` concepts."""
     search = _Search(context, min_support, limit, on_progress)
     kept = search.highest_deltas(count) if by == "delta" else _highest_stabilities(context, search, count)
-    kept = kept.chosen(np.argsort(-kept.support, kind="stable"))
+    kept = kept.at(np.argsort(-kept.support, kind="stable"))
     return Order(kept.intents, kept.support, covers_among(kept.intents, len(context.attributes)))

@@ -1,21 +1,25 @@
 """The cover relation: a walk names each concept's covers by their codes, and a hash table turns those into edges."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
 from boaflow.contexts.context import Context
-from boaflow.contexts.sets import Sets, joined, taken, transposed
+from boaflow.contexts.sets import Sets, all_of, joined, taken, transposed
 from boaflow.lattice.clarify import Clarified, clarify
+from boaflow.lattice.derivation import column_bitsets
 from boaflow.lattice.estimate import check_listable
+from boaflow.lattice.limits import MOST_ORDERED, TooManyConcepts
 from boaflow.lattice.walk.cover_walker import CoverBatch, CoverWalker, bottom_code
 from boaflow.lattice.walk.walker import unwalked_concepts
-from flowcore.bits import ONE, ZERO, prefetch
-from flowcore.kernels import kernel, step
+from flowcore.bits import FULL, ONE, ZERO, bit, lowest_bit, prefetch, words_for
+from flowcore.kernels import compiled, kernel, step
 
 _LOOKAHEAD = 24
+_MEMBERS_PER_CONCEPT = 25
+"""Long intents take memory too, so the limit on concepts also allows only so many attributes for each."""
 _HALF = np.uint64(32)
 
 
@@ -81,7 +85,9 @@ def _linked(batches: list[CoverBatch], flipped: bool) -> Order | None:
     slots, position_mask = np.zeros(3 * concepts + 1, np.uint64), np.uint64((1 << concepts.bit_length()) - 1)
     if not all(_insert(slots, position_mask, one.codes, own) for one, own in zip(batches, own_positions, strict=False)):
         return None
-    intents = taken(joined([batch.intents for batch in batches]), order)
+    intents = joined([batch.intents for batch in batches])
+    batches[:] = [batch._replace(intents=all_of(0)) for batch in batches]
+    intents = taken(intents, order)
     edges, filled = np.empty((sum(len(batch.cover_codes) for batch in batches), 2), np.int32), 0
     batches.reverse()
     for own in own_positions[:-1]:
@@ -92,13 +98,52 @@ def _linked(batches: list[CoverBatch], flipped: bool) -> Order | None:
     return Order(intents, support[order].astype(np.int64), edges)
 
 
+@compiled
+def covers_among(intents: Sets, width: int) -> np.ndarray:
+    """Of concepts by falling support: the first one below a concept is a cover, and what lies below that is not."""
+    count = len(intents.starts) - 1
+    holders, number_of = column_bitsets(transposed(intents, width), count, intents.items)
+    below, edges = np.empty((count, words_for(count)), np.uint64), [(0, 0)]
+    for upper in range(count - 1, -1, -1):
+        below[upper] = FULL
+        if count % 64:
+            below[upper, -1] = bit(count) - ONE
+        for attribute in intents.items[intents.starts[upper] : intents.starts[upper + 1]]:
+            for k in range(below.shape[1]):
+                below[upper, k] &= holders[number_of[attribute], k]
+        waiting = below[upper].copy()
+        waiting[upper >> 6] ^= bit(upper)
+        for word in range(len(waiting)):
+            while waiting[word]:
+                lower = 64 * word + lowest_bit(waiting[word])
+                edges.append((lower, upper))
+                for k in range(word, len(waiting)):
+                    waiting[k] &= ~below[lower, k]
+    pairs = np.empty((len(edges) - 1, 2), np.int32)
+    for k in range(len(pairs)):
+        pairs[k, 0], pairs[k, 1] = edges[k + 1]
+    return pairs
+
+
 def clarify_for_order(context: Context, min_support: float, may_flip: bool = True) -> Clarified:
     return clarify(context, min_support, may_flip, merge_rows=False)._replace(keeps_columns=True)
 
 
-def order_from(table: Clarified, walk: Callable[[int], Iterable[CoverBatch]]) -> Order:
+def _within_memory(batches: Iterable[CoverBatch], max_concepts: float) -> Iterator[CoverBatch]:
+    members, limit = 0, _MEMBERS_PER_CONCEPT * max(max_concepts, MOST_ORDERED)
+    for batch in batches:
+        if (members := members + len(batch.intents.items)) > limit:
+            raise TooManyConcepts(
+                f"the context's intents hold over {limit:.3g} attributes in all",
+                "scale it with fewer thresholds, set --min-support, or raise --max-concepts",
+            )
+        yield batch
+
+
+def order_from(table: Clarified, walk: Callable[[int], Iterable[CoverBatch]], max_concepts: float) -> Order:
     """`walk` takes the seed of the keys. About one large lattice in a million needs a second seed."""
-    attempts = (_linked([*walk(seed), *_unwalked(table, seed)], table.flipped) for seed in count())
+    walks = ([*_within_memory(walk(seed), max_concepts), *_unwalked(table, seed)] for seed in count())
+    attempts = (_linked(batches, table.flipped) for batches in walks)
     return next(order for order in attempts if order is not None)
 
 
@@ -109,4 +154,4 @@ def find_order(table: Clarified, max_concepts: float, min_confidence: float = 0)
         walker = CoverWalker(table, min_confidence=min_confidence, seed=seed, limit=max_concepts)
         return (walker.take_covers() for _ in check_listable(walker))
 
-    return order_from(table, walk)
+    return order_from(table, walk, max_concepts)

@@ -15,7 +15,7 @@ from boaflow.lattice.walk.walker import WHOLE, Concepts, Span, Walker, unwalked_
 from flowcore.errors import UserError, shown
 
 
-def _where(concepts: Concepts, is_kept: np.ndarray) -> Concepts:
+def _filtered(concepts: Concepts, is_kept: np.ndarray) -> Concepts:
     return Concepts(*(taken(sets, np.flatnonzero(is_kept)) for sets in concepts))
 
 
@@ -50,13 +50,13 @@ class Selection:
         if not self.min_size and self.max_size is None:
             return concepts
         sizes, largest = concepts.intents.sizes, np.inf if self.max_size is None else self.max_size
-        return _where(concepts, (self.min_size <= sizes) & (sizes <= largest))
+        return _filtered(concepts, (self.min_size <= sizes) & (sizes <= largest))
 
     def take(self, walker: Walker) -> Concepts:
         """The selected ones of the concepts that the walker has listed since the last take."""
         concepts = walker.take_listed()
         if isinstance(walker, CoverWalker):
-            concepts = _where(concepts, walker.take_supports()[1] < walker.table.min_support)
+            concepts = _filtered(concepts, walker.take_supports()[1] < walker.table.min_support)
         return self._by_size(concepts)
 
     def unwalked(self, table: Clarified) -> list[Concepts]:

@@ -28,6 +28,7 @@ from boaflow.settings import ConceptSettings, ConvertSettings, ImplicationSettin
 from flowcore.cluster import check_lasting
 from flowcore.errors import UserError
 from flowcore.location import Location, PathLike
+from flowcore.progress import tell
 
 
 def _read(settings: ReadSettings) -> Context:
@@ -55,7 +56,7 @@ def _check_distinct(*outputs: PathLike | None) -> None:
             raise UserError(f"{files[position]}: is named for two outputs; give each its own name")
 
 
-def _selected(context: Context, selection: Selection, settings: ConceptSettings) -> closing:
+def _selected_batches(context: Context, selection: Selection, settings: ConceptSettings) -> closing:
     table = selection.table(context, settings.min_support)
     return closing(list_lattice(table, selection, settings.max_concepts or MOST_LISTED, settings.work))
 
@@ -70,14 +71,14 @@ def answer_concepts(file: PathLike | None = None, *, config: PathLike | None = N
     context = _read(settings)
     selection = Selection(settings.min_size, settings.max_size, settings.maximal)
     if lists:
-        with _selected(context, selection, settings) as batches:
+        with _selected_batches(context, selection, settings) as batches:
             write_listing(((*batch, batch.extents.sizes) for batch in batches), Columns.of_concepts(context), out)
         return None
     answer: object
     if settings.estimate:
         answer = estimate_concepts(context, settings.seed, settings.min_support)
     elif selection != ALL:
-        with _selected(context, selection, settings) as batches:
+        with _selected_batches(context, selection, settings) as batches:
             answer = sum(len(batch.intents.sizes) for batch in batches)
     else:
         table = (clarify_for_pairs if matrix_file else clarify)(context, settings.min_support)
@@ -118,6 +119,8 @@ def rules(
     _check_distinct(settings.out, settings.work)
     target = _output(settings.out, LIST_SUFFIXES, settings.file, config)
     context = _read(settings)
+    if settings.min_confidence == 1:
+        tell("No rule of this basis has confidence 1. `boaflow implications` gives those that do.")
     with advising(ADVICE):
         order = order_lattice(
             context,

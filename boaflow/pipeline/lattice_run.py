@@ -1,7 +1,8 @@
 """`boaflow lattice`: a context's concepts and their order as tables, as a line diagram and as a report."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
-from copy import deepcopy
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -14,16 +15,18 @@ from boaflow.contexts.files import read_context
 from boaflow.contexts.sets import Sets
 from boaflow.diagram.line_diagram import LineDiagram, TooManyEdges
 from boaflow.lattice.concept_lattice import ConceptLattice
+from boaflow.lattice.exact import count_concepts
 from boaflow.lattice.limits import MOST_DRAWN, TooManyConcepts
-from boaflow.lattice.most_stable import TooManyAlike, by_falling_stability, most_stable
+from boaflow.lattice.most_stable import StabilityOutOfReach, by_falling_stability, most_stable
 from boaflow.lattice.stability import measure
 from boaflow.lattice.support import fewest_objects
 from boaflow.pipeline.ordering import order_lattice
-from boaflow.report.lattice_page import Kept, lattice_page
+from boaflow.report.lattice_page import Scope, lattice_page
 from boaflow.report.listing import Batch, Columns, with_write_progress, write_listing
 from boaflow.settings import LatticeSettings
 from flowcore.digests import code_version, digest
 from flowcore.items import ListedItems
+from flowcore.kernels import writable
 from flowcore.location import Location, PathLike
 from flowcore.outcome import Outcome
 from flowcore.progress import SILENT_SECONDS, progress_bar
@@ -36,40 +39,51 @@ _CONCEPTS, _EDGES = "concepts.parquet", "edges.parquet"
 _SVG, _DOT, _TIKZ = "diagram.svg", "diagram.dot", "diagram.tex"
 _OBJECTS_IN_A_JOB, _OBJECTS_A_CONCEPT_COSTS = 1e7, 50
 _SECONDS_BEFORE_RAY = 15
+_MOST_SEARCHED_UNASKED, _SMALL_ICEBERG = 5e6, 200_000
 
 
-def _most_stable(context: Context, top: int, settings: LatticeSettings, kept: Kept) -> tuple[ConceptLattice, Kept]:
+def _most_stable(
+    context: Context, top: int, limit: float, scope: Scope, settings: LatticeSettings
+) -> tuple[ConceptLattice, Scope]:
     with progress_bar("search", 0, "concepts", SILENT_SECONDS) as bar:
-        search = partial(
-            most_stable,
-            context,
-            top,
-            min_support=settings.min_support,
-            limit=settings.max_concepts,
-            on_progress=bar.update,
-        )
+        search = partial(most_stable, context, top, min_support=scope.min_support, limit=limit, on_progress=bar.update)
         try:
-            order = search(by=kept.by)
-        except TooManyAlike:
+            order = search(by=scope.by)
+        except StabilityOutOfReach:
             if settings.by:
                 raise
-            order, kept = search(by="delta"), kept._replace(by="delta")
-    return ConceptLattice(context, order, skips_concepts=True), kept._replace(is_top=len(order.support) == top)
+            order, scope = search(by="delta"), scope._replace(by="delta")
+    return ConceptLattice(context, order, skips_concepts=True), scope._replace(is_top=len(order.support) == top)
 
 
-def _find(context: Context, settings: LatticeSettings, run: RunFolder) -> tuple[ConceptLattice, Kept]:
-    kept = Kept(fewest_objects(settings.min_support, len(context.objects)), settings.by or "stability")
+def _support_of_a_small_iceberg(context: Context) -> int:
+    def is_small(min_support: int) -> bool:
+        with suppress(TooManyConcepts):
+            return count_concepts(context, min_support, _SMALL_ICEBERG) <= _SMALL_ICEBERG
+        return False
+
+    return bisect_left(range(len(context.objects)), True, key=is_small)
+
+
+def _find(context: Context, settings: LatticeSettings, run: RunFolder) -> tuple[ConceptLattice, Scope]:
+    """What was asked for or, if that is too much, as much as a diagram can show."""
+    asked = settings.min_support
+    least = asked if isinstance(asked, int) else fewest_objects(asked, len(context.objects))
+    scope = Scope(least, settings.by or "stability")
     if settings.top:
-        return _most_stable(context, settings.top, settings, kept)
+        return _most_stable(context, settings.top, settings.max_concepts, scope, settings)
     try:
-        return ConceptLattice(context, order_lattice(context, settings.min_support, settings.max_concepts, run)), kept
+        return ConceptLattice(context, order_lattice(context, least, settings.max_concepts, run)), scope
     except TooManyConcepts as error:
-        return _most_stable(context, MOST_DRAWN, settings, kept._replace(why_not_all=error.problem))
+        scope = scope._replace(why_not_all=error.problem)
+    with suppress(TooManyConcepts):
+        return _most_stable(context, MOST_DRAWN, _MOST_SEARCHED_UNASKED, scope, settings)
+    scope = scope._replace(min_support=max(least, _support_of_a_small_iceberg(context)))
+    return _most_stable(context, MOST_DRAWN, np.inf, scope, settings)
 
 
 def _stability_of(context: Context, concepts: tuple[Sets, np.ndarray]) -> pa.Table:
-    # Ray hands over read-only arrays, for which numba would compile every kernel a second time.
-    return pa.table({"stability": arrow.numbers(measure(*deepcopy((context, *concepts))).stability)})
+    return pa.table({"stability": arrow.numbers(measure(*writable((context, *concepts))).stability)})
 
 
 def _stability(lattice: ConceptLattice, run: RunFolder) -> np.ndarray:
@@ -105,9 +119,9 @@ def _write_tables(lattice: ConceptLattice, run: RunFolder) -> None:
     run.write_table(_EDGES, pa.table(list(map(arrow.numbers, lattice.edges.T)), ["lower", "upper"]))
 
 
-def _draw(lattice: ConceptLattice, kept: Kept) -> tuple[np.ndarray, LineDiagram]:
+def _draw(lattice: ConceptLattice, scope: Scope) -> tuple[np.ndarray, LineDiagram]:
     """As many concepts as a diagram can hold, the most stable first, and their diagram."""
-    stability = lattice.stability if kept.by == "stability" else None
+    stability = lattice.stability if scope.by == "stability" else None
     ranking = by_falling_stability(lattice.support, lattice.delta, stability)[:MOST_DRAWN]
     while True:
         try:
@@ -125,15 +139,15 @@ def draw_lattice(
     with open_run(settings.out, "boaflow lattice", settings, [REPORT, _CONCEPTS, _EDGES, _SVG, _DOT, _TIKZ]) as run:
         run.check_inputs([Location.of(settings.file)])
         with run.timed("order"):
-            lattice, kept = _find(context, settings, run)
+            lattice, scope = _find(context, settings, run)
         lattice.stability = _stability(lattice, run)
         with run.timed("write"):
             _write_tables(lattice, run)
         with run.timed("draw"):
-            ranking, diagram = _draw(lattice, kept)
+            ranking, diagram = _draw(lattice, scope)
             for name, text in ((_SVG, diagram.svg()), (_DOT, diagram.dot()), (_TIKZ, diagram.tikz())):
                 run.draft(name).write_bytes(text.encode())
-        run.note(concepts=len(lattice), edges=len(lattice.edges), drawn=len(ranking), kept=kept._asdict())
-        page = lattice_page(str(Location.of(settings.file)), lattice, kept, ranking, diagram, run.seconds)
+        run.note(concepts=len(lattice), edges=len(lattice.edges), drawn=len(ranking), scope=scope._asdict())
+        page = lattice_page(str(Location.of(settings.file)), lattice, scope, ranking, diagram, run.seconds)
         tables = {"concepts": run.table_for_caller(_CONCEPTS), "edges": run.table_for_caller(_EDGES)}
         return run.conclude(page, tables, lattice=lattice, diagram=diagram)

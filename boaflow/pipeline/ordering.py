@@ -67,5 +67,5 @@ def order_lattice(
         return find_order(table, limit, min_confidence)
     plan = check_feasible(table, limit)
     if work and (even_if_short or plan.concepts > _WORTH_RAY_CONCEPTS or plan.effort > _WORTH_RAY_EFFORT):
-        return order_from(table, partial(_on_ray, plan, min_confidence, limit, work))
-    return order_from(table, partial(_in_this_process, plan, min_confidence, limit))
+        return order_from(table, partial(_on_ray, plan, min_confidence, limit, work), limit)
+    return order_from(table, partial(_in_this_process, plan, min_confidence, limit), limit)

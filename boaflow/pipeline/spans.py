@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, nullcontext
-from copy import deepcopy
 from functools import partial
 
 import numpy as np
@@ -13,6 +12,7 @@ from boaflow.lattice.walk.walker import Span
 from flowcore.digests import code_version, digest
 from flowcore.executors import RayData
 from flowcore.items import ListedItems
+from flowcore.kernels import writable
 from flowcore.location import PathLike
 from flowcore.progress import progress_bar
 from flowcore.ray_session import ray_session
@@ -40,9 +40,8 @@ def span_count(shares: float) -> int:
     return int(np.clip(shares, 16, 4096))
 
 
-def _writable(work: Work, table: Clarified, span: Span) -> pa.Table:
-    # Ray hands over read-only arrays, for which numba would compile every kernel a second time.
-    return work(deepcopy(table), span)
+def _do(work: Work, table: Clarified, span: Span) -> pa.Table:
+    return work(writable(table), span)
 
 
 def _without_storing(walk: Callable[[Span], pa.Table], spans: ListedItems) -> Generator[pa.Table, None, None]:
@@ -60,7 +59,7 @@ def span_results(
 
     `settings` are whatever shapes the rows besides the table.
     """
-    walk, items = partial(_writable, work, table), ListedItems(spans)
+    walk, items = partial(_do, work, table), ListedItems(spans)
     if folder is None:
         with ray_session(), closing(_without_storing(walk, items)) as results:
             yield results

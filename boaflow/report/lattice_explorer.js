@@ -121,7 +121,9 @@ document.querySelectorAll(".lattice").forEach(async (root) => {
     }
   }
 
-  const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
+  const AS_TYPED = { "≥": ">=", "≤": "<=", ø: "o", ł: "l", đ: "d", ß: "ss" };
+  const folded = (text) =>
+    text.normalize("NFKD").toLowerCase().replace(/[\u0300-\u036f≥≤øłđß]/g, (letter) => AS_TYPED[letter] ?? "");
   let kinds;
   function search() {
     const query = folded(input.value).trim();

@@ -15,7 +15,11 @@ from flowcore.report.plots import short
 _MOST_LISTED, _MOST_FOR_A_PAPER, _MOST_SCALED_COLUMNS = 20, 60, 200
 _HOW_TO_READ = (
     "Each dot is a concept. It has the attributes that are written at or above it, and the objects at or below it. "
-    "A label such as “52 objects” stands for that many names."
+    "A label such as “52 objects” stands for that many names, and “#7” for the object in row 7, counted from 0."
+)
+_OF_A_PART = (
+    " Concepts between these are left out, so do not read implications from the diagram: “(42 of 50)” says that only 42"
+    " of an attribute's 50 objects are in that concept."
 )
 _MEASURES = (
     "Support counts a concept's objects. Δ is the fewest of them that one more attribute rules out. "
@@ -23,8 +27,8 @@ _MEASURES = (
 )
 
 
-class Kept(NamedTuple):
-    """Which of a context's concepts a run kept."""
+class Scope(NamedTuple):
+    """Which of a context's concepts a run scope."""
 
     min_support: int
     by: str
@@ -33,16 +37,16 @@ class Kept(NamedTuple):
     """If only the top was kept though all were asked for."""
 
 
-def _answer(lattice: ConceptLattice, kept: Kept, drawn: int) -> list[str]:
-    best = "most stable" if kept.by == "stability" else "with the highest Δ"
-    large_enough = f" with at least {counted(kept.min_support, 'object')}" if kept.min_support else ""
+def _answer(lattice: ConceptLattice, scope: Scope, drawn: int) -> list[str]:
+    best = "most stable" if scope.by == "stability" else "with the highest Δ"
+    large_enough = f" with at least {counted(scope.min_support, 'object')}" if scope.min_support else ""
     concepts, edges = counted(len(lattice), "concept"), counted(len(lattice.edges), "edge")
-    if kept.is_top:
-        answer = [f"Of the concepts{large_enough}, these are the {len(lattice):,} {best}. Their order has {edges}."]
+    if scope.is_top:
+        answer = [f"Kept the {len(lattice):,} {best} of the concepts{large_enough}. Their order has {edges}."]
     else:
         answer = [f"The lattice has {concepts}{large_enough}, and {edges}."]
-    if kept.why_not_all:
-        answer.append(f"Not all were kept, because {kept.why_not_all}. Set --min-support, or raise --max-concepts.")
+    if scope.why_not_all:
+        answer.append(f"Not all were kept, because {scope.why_not_all}. Set --min-support, or raise --max-concepts.")
     if drawn < len(lattice):
         answer.append(f"The diagram shows only the {drawn:,} {best}. All are in concepts.parquet.")
     if drawn > _MOST_FOR_A_PAPER:
@@ -65,12 +69,12 @@ def _names(names: tuple, most: int) -> str:
 def _ranking_table(lattice: ConceptLattice, ranking: np.ndarray) -> Table:
     measures = _measures(lattice, listed := ranking[:_MOST_LISTED])
     rows = [
-        [position, _names(intent, 8), _names(extent, 4), *values]
+        [position, _names(intent, 30), _names(extent, 4), *values]
         for position, (extent, intent), *values in zip(
             listed.tolist(), map(lattice.concepts.__getitem__, listed), *measures.values(), strict=True
         )
     ]
-    return Table(["Concept", "Attributes", "Objects", *measures], rows, _MEASURES, 3, name="stable-concepts")
+    return Table(["Concept", "Attributes", "Objects", *measures], rows, _MEASURES, 3)
 
 
 def _context_section(lattice: ConceptLattice) -> Section:
@@ -91,7 +95,7 @@ def _context_section(lattice: ConceptLattice) -> Section:
 def lattice_page(
     file: str,
     lattice: ConceptLattice,
-    kept: Kept,
+    scope: Scope,
     ranking: np.ndarray,
     diagram: LineDiagram,
     seconds: Mapping[str, float],
@@ -99,8 +103,9 @@ def lattice_page(
     """`ranking` has the concepts of the diagram, the most stable first."""
     drawn, sections = np.sort(ranking), [_context_section(lattice), time_section(seconds)]
     if len(drawn):
+        caption = _HOW_TO_READ + _OF_A_PART * (scope.is_top or len(drawn) < len(lattice))
         sections[:0] = [
-            Section("Line diagram", [lattice_explorer(diagram, _measures(lattice, drawn), _HOW_TO_READ)]),
+            Section("Line diagram", [lattice_explorer(diagram, _measures(lattice, drawn), caption)]),
             Section("The most stable concepts", [_ranking_table(lattice, ranking)]),
         ]
-    return Page("Concept lattice", file, _answer(lattice, kept, len(drawn)), sections)
+    return Page("Concept lattice", file, _answer(lattice, scope, len(drawn)), sections)

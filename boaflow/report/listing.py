@@ -84,7 +84,7 @@ def _measure_pieces(title: str, values: pa.Array, layout: _Layout) -> list[pa.Ar
     if layout.is_for_reading and pa.types.is_boolean(values.type):
         return [pc.if_else(values, *arrow.strings([f"\t{title}", ""]))]
     if layout.is_for_reading and pa.types.is_floating(values.type):
-        values = pc.round(values, _DIGITS)
+        values = arrow.numbers(np.frombuffer(values.buffers()[1], float, len(values)).round(_DIGITS))
     return [*arrow.strings([layout.before_measure.format(title)]), values.cast(pa.large_string())]
 
 

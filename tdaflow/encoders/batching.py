@@ -28,9 +28,11 @@ def by_equal_length(
 ) -> np.ndarray:
     """Every sentence's vector, from calls of `embed` on sentences that have one number of tokens."""
     tokens = _CPU_TOKENS_PER_THREAD * torch.get_num_threads() if on_cpu else _GPU_TOKENS
-    batches = []
+    batches: list[np.ndarray] = []
     for length in np.unique(lengths):
         rows = np.flatnonzero(lengths == length)
         batches += np.array_split(rows, int(np.clip(round(len(rows) * length / tokens), 1, len(rows))))
-    vectors = np.concatenate([_in_halves_if_need_be(embed, [sentences[row] for row in rows]) for rows in batches])
+    vectors = np.concatenate(
+        [_in_halves_if_need_be(embed, [sentences[row] for row in rows.tolist()]) for rows in batches]
+    )
     return vectors[np.argsort(np.concatenate(batches))]

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -56,6 +57,8 @@ def test_answers_on_the_terminal(output):
     assert output("concepts pond.cxt --min-size 1 --max-size 1 --count") == "1\n"
     assert output("implications pond.cxt") == "{white} -> {flies}\tsupport 1\n"
     assert output("implications pond.cxt --min-support 2") == ""
+    Path("shop.basket").write_text("m,b\nb,u,j\nm,b,u\nc,m\nb\nm,b,j,u\n")
+    assert "{m} -> {b}\tsupport 3\tconfidence 0.75\tlift 0.9\n" in output("rules shop.basket")
     assert output("rules pond.cxt --min-confidence 0.6") == "{} -> {flies}\tsupport 2\tconfidence 0.6667\tlift 1\n"
 
 

@@ -78,7 +78,16 @@ def test_any_concepts_get_reduced_labels_and_a_clear_picture(ordered, definition
         ("objects", order.extents, order.is_below.T),
     ]:
         own = [one.difference(*(sets[k] for k in np.flatnonzero(row))) for one, row in zip(sets, inherits, strict=True)]
-        assert labels_in(diagram, kind) == [", ".join(map(str, sorted(one))) for one in own]
+        names = [[str(member) for member in sorted(one)] for one in own]
+        if kind == "attributes":
+            names = [
+                [
+                    f"{k} ({len(extent)} of {table[:, k].sum()})" if len(extent) < table[:, k].sum() else str(k)
+                    for k in sorted(one)
+                ]
+                for one, extent in zip(own, order.extents, strict=True)
+            ]
+        assert labels_in(diagram, kind) == list(map(", ".join, names))
 
 
 @pytest.mark.parametrize(
@@ -136,7 +145,7 @@ def test_crossings_are_the_pairs_of_edges_that_meet_inside_both():
 
 def test_long_lists_of_names_become_counts(ordered):
     diagram = ordered(Context(np.arange(100_000)[:, None] < [100_000, 2])).diagram()
-    assert labels_in(diagram, "objects") == ["99,998 objects", "0, 1"]
+    assert labels_in(diagram, "objects") == ["99,998 objects", "#0, #1"]
     assert labels_in(ordered(Context(np.ones((4, 1)))).diagram(), "objects") == ["4 objects"]
     diagram = ordered(Context(np.ones((30, 1)), [f"object number {k}" for k in range(30)])).diagram()
     assert labels_in(diagram, "objects")[0].endswith("object number 5, object number 6 and 23 more")

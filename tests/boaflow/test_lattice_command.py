@@ -56,7 +56,7 @@ def test_a_lattice_too_large_to_draw_is_written_whole_and_shows_its_most_stable(
     drawn = whole.concepts.loc[nodes_of(whole)]
     assert drawn[by].min() >= whole.concepts.query("support > 0").drop(drawn.index)[by].max()
     top = run(table, by=by, top=9)
-    assert "these are the 9 " in top.answer[0]
+    assert "Kept the 9 " in top.answer[0]
     assert set(top.concepts["intent"].map(tuple)) == set(drawn["intent"].map(tuple))
 
 
@@ -77,10 +77,29 @@ def test_a_lattice_over_the_limit_keeps_its_top_and_says_why(run, monkeypatch):
     assert "over the limit of 2e+07" in outcome.answer[1]
     with pytest.raises(UserError, match="--by delta"):
         run(1 - np.eye(40), top=41, by="stability")
-    assert json.loads(Path(outcome.out, "run.json").read_text())["kept"]["by"] == "delta"
+    assert json.loads(Path(outcome.out, "run.json").read_text())["scope"]["by"] == "delta"
+
+
+def test_a_low_limit_or_a_hopeless_search_still_gives_a_diagram(run, monkeypatch):
+    monkeypatch.setattr(lattice_run, "MOST_DRAWN", 20)
+    table = np.random.default_rng(0).random((24, 24)) < 0.8
+    expected = boaflow.concept_lattice(table, top=20)
+    assert run(table, max_concepts=10).concepts["support"].tolist() == expected.support.tolist()
+    monkeypatch.setattr(lattice_run, "_MOST_SEARCHED_UNASKED", 10)
+    monkeypatch.setattr(lattice_run, "_SMALL_ICEBERG", 500)
+    outcome = run(table, max_concepts=10)
+    least = int(re.search(r"with at least (\d+) objects", outcome.answer[0])[1])
+    assert boaflow.count_concepts(table, least) <= 500 < boaflow.count_concepts(table, least - 1)
+    assert outcome.concepts["support"].tolist() == boaflow.concept_lattice(table, least, top=20).support.tolist()
+
+
+def test_a_label_that_is_not_at_its_attributes_concept_says_so():
+    lattice = boaflow.concept_lattice(boaflow.Context({"a": {"x", "y"}, "b": {"x", "y"}, "c": {"x"}, "d": {"y"}}))
+    diagram = lattice.diagram([lattice.attribute_concept("x"), lattice.attribute_concept(["x", "y"])])
+    assert [above.lines for above, _ in diagram.labels] == [("x",), ("y (2 of 3)",)]
 
 
 def test_a_support_that_no_concept_has_gives_empty_results(run):
-    outcome = run(np.eye(3), min_support=4)
-    assert outcome.answer == ["The lattice has 0 concepts with at least 4 objects, and 0 edges."]
+    outcome = run(np.eye(3), min_support=50)
+    assert outcome.answer == ["The lattice has 0 concepts with at least 50 objects, and 0 edges."]
     assert (len(outcome.concepts), len(outcome.edges), nodes_of(outcome)) == (0, 0, [])

@@ -87,7 +87,7 @@ def test_the_wheel_and_the_buttons_zoom_a_drag_pans_and_reset_undoes_them(show, 
     page.mouse.wheel(0, -300)
     expect(page.locator(".lattice svg")).not_to_have_attribute("viewBox", view)
     zoomed = centres(page)
-    assert np.ptp(zoomed) > 1.5 * np.ptp(first)
+    assert (np.ptp(zoomed, axis=0) > 1.5 * np.ptp(first, axis=0)).all()
     assert zoomed[3] == pytest.approx(first[3], abs=2)
     page.mouse.down()
     page.mouse.move(x + 40, y - 25)
@@ -137,6 +137,8 @@ def test_awkward_names_stay_text_and_their_labels_do_not_overlap_in_any_font(sho
     page.fill("input", "</script>")
     assert listed(page, "objects") == listed(page, "attributes") == ["</script><img src=x onerror=alert(1)>"]
     page.press("input", "Enter")
+    page.fill("input", "length >= 4.3")
+    assert listed(page, "objects") == ["petal length ≥ 4.3"]
     assert page.locator("img, b, i").count() == 0
     page.get_by_text("Reset").click()
     for font in ("", "monospace"):

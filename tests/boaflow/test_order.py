@@ -149,6 +149,14 @@ def test_a_lattice_that_cannot_be_walked_is_refused_but_has_a_top():
         concept_lattice(table, top=71)
 
 
+def test_long_intents_count_against_the_limit(monkeypatch):
+    monkeypatch.setattr("boaflow.lattice.order.MOST_ORDERED", 100)
+    chain = np.tri(100)
+    with pytest.raises(UserError, match="attributes in all"):
+        concept_lattice(chain, max_concepts=100)
+    assert len(concept_lattice(chain, max_concepts=300)) == 100
+
+
 def walked(table, spans, seed):
     for span in spans:
         walker = cover_walker.CoverWalker(table, span, 0, seed)
@@ -160,7 +168,7 @@ def test_spans_give_the_order_of_one_walk(lopsided, objects, attributes, density
     context = Context(lopsided(objects, attributes, density, seed=2))
     table, whole = clarify_for_order(context, 0), concept_lattice(context)
     spans = sample_lattice(table, 0, 0, 5).spans(16)
-    order = order_from(table, lambda seed: walked(table, spans, seed))
+    order = order_from(table, lambda seed: walked(table, spans, seed), np.inf)
     assert len(spans) > 8
     np.testing.assert_array_equal(order.edges, whole.edges)
     np.testing.assert_array_equal(order.intents.items, whole.intents.items)
@@ -184,6 +192,7 @@ def test_a_lattice_reads_by_names_and_converts():
     for mistake in (
         lambda: lattice.above(3),
         lambda: lattice.meet(0, "duck"),
+        lambda: lattice.diagram([False, True, True]),
         lambda: lattice.attribute_concept("fly"),
         lambda: concept_lattice(np.eye(3), top=0),
         lambda: concept_lattice(np.eye(3), top=2, by="size"),

@@ -235,6 +235,12 @@ def test_a_table_of_marks_stays_as_it_is(read):
         ("a;b\n1,200;u\n990;u\n", "auto", "column 'a' has '1,200', whose comma could mark decimals or thousands"),
         ("a;b\n1,5;u\n1.200;u\n", "auto", "keep to one decimal mark"),
         ("a,b\n" + "".join(f"{k}.5,u\n" for k in range(9)) + "1.5 cm,u\n", "auto", "'a' has '1.5 cm' among numbers"),
+        ("a;b\n1.234;0,5\n2.501;1,5\n", "auto", "column 'a' has '1.234', whose point could mark decimals or thousands"),
+        ("a,b\n1.200,u\n950,v\n", "auto", "column 'a' has '1.200', whose point"),
+        ("name;a\nu;$1,200\nv;$950\n", "auto", "column 'a' has '1,200', whose comma"),
+        ("name,v\n,cm\nA,1.2\nB,2.2\n", "auto", "'v' has 'cm' among numbers"),
+        ("a,b\n1.5,u\n2.5,v\n", "bins=2,x5", "column 'a' cannot be cut at 'x5'"),
+        ("id,b\nA,low\nB,mid\nC,high\n", "ordinal=low,mid,hihg", "'high', which is not in its order.*--missing"),
         ("a,b,c\n1.5,2,u\n1,5,2,u\n2.5,3,v\n", "auto", "line 3: 4 cells where other rows have 3"),
         ("1,5;2,5\n3,5;4,5\n", "auto", "give --separator ';'"),
         ("a b\n1.5 2.5\n3.5 4.5\n", "auto", "give --separator space"),
@@ -243,6 +249,39 @@ def test_a_table_of_marks_stays_as_it_is(read):
 def test_a_mistake_gets_its_mend(read, text, choice, message):
     with pytest.raises(UserError, match=message):
         read(text, choice)
+
+
+@pytest.mark.parametrize(
+    ("values", "last"),
+    [
+        (["1%", "20%", "3%"], "x ≥ 20%"),
+        (["$1.50", "$20.25", "$3"], "x ≥ $20.25"),
+        (["1,5 cm", "20 cm", "3cm"], "x ≥ 20 cm"),
+        (["−30", "20", "3"], "x ≥ 20"),
+        (["1.234", "20.001", "3"], "x ≥ 20.001"),
+        (pd.to_timedelta([1, 20, 3], "D"), "x ≥ 20 days"),
+        (pd.to_timedelta([1, 20.5, 3], "s"), "x ≥ 20.5 s"),
+        (pd.PeriodIndex(["2020-01", "2021-05", "2020-03"], freq="M"), "x ≥ 2021-05-01"),
+        (pd.to_datetime([0, 86_400 * 10**9 + 1, 10**9]), "x ≥ 1970-01-02"),
+    ],
+)
+def test_units_durations_and_periods_have_their_order(values, last):
+    context = scale({"x": values, "y": [1.5, 2.5, 3.5]}, {"y": "skip", "*": "ordinal"})
+    assert (context.objects, context.rows.sizes.tolist(), context.attributes[-1]) == ([0, 1, 2], [1, 3, 2], last)
+
+
+def test_cells_can_be_declared_missing(read):
+    frame = pd.DataFrame({"id": list("ABC"), "answer": ["No", "don't know", "Yes!"], "age": [99.0, 20, 30]})
+    options = {"scale": {"answer": ["No", "Yes!"], "age": "ordinal"}, "missing": ["Don't know", 99]}
+    context = scale(frame, **options)
+    assert context == read(frame.to_csv(index=False), options["scale"], missing=options["missing"])
+    assert (context.intent("A"), context.intent("B")) == (("answer ≥ No",), ("age ≥ 20",))
+
+
+def test_running_numbers_name_the_objects_and_a_footer_is_no_object(read):
+    context = read("Respondent,sex\n" + "".join(f"{1001 + k},F\n" for k in range(8)) + "\nSource: a survey\n")
+    assert context == Context(np.ones((8, 1)), map(str, range(1001, 1009)), ["sex=F"])
+    assert read("name,smoker\nA,yes\nB,no\n").extent("smoker") == ("A",)
 
 
 def test_what_cannot_be_scaled_is_refused(tmp_path):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from boaflow.contexts.context import Context
 from boaflow.contexts.formats import baskets
@@ -17,7 +18,12 @@ from boaflow.contexts.formats.headers import (
     without_row_numbers,
 )
 from boaflow.contexts.formats.marks import as_number
-from boaflow.contexts.formats.measurements import has_header_over_numbers, has_measured_column, refuse_wrong_cells
+from boaflow.contexts.formats.measurements import (
+    has_header_over_numbers,
+    has_measured_column,
+    refuse_wrong_cells,
+    without_footer,
+)
 from boaflow.contexts.formats.source import Source, is_count
 from boaflow.contexts.scaling.auto import find_names_column
 from boaflow.contexts.scaling.choice import Choice
@@ -52,6 +58,7 @@ def _has_header(source: Source, rows: list[Row], choice: Choice) -> bool:
 def _table(source: Source, choice: Choice) -> tuple[list[Row], bool]:
     """Its rows, and whether the first is the header."""
     rows = filled(read_rows(source))
+    rows = rows if choice.is_all_nominal else without_footer(source, rows)
     is_ragged = len({len(row.cells) for row in rows}) > 1 and not has_measured_column(rows)
     if not source.is_format_given and is_ragged and baskets.could_be_baskets(rows) and baskets.have_only_items(rows):
         raise source.error("lists items, in no fixed columns; give --format baskets in place of --scale")
@@ -107,14 +114,14 @@ def _naming(source: Source) -> Iterator[None]:
         raise source.error(str(error)) from None
 
 
-def read_scaled(source: Source, layout: str, choice: Choice) -> Context:
+def read_scaled(source: Source, layout: str, choice: Choice, missing: Any) -> Context:
     rows, header = _table(source, choice)
     rows = without_row_numbers(source, rows) if header else rows
     headers = rows[0].cells if header else None
     titles = headers or [str(number) for number in range(len(rows[0].cells))]
     if not choice.is_all_nominal:
         titles = distinct_titles(titles)
-    columns = list(map(Column.of_cells, titles, columns_of(rows[header:], len(titles))))
+    columns = [one.without(missing) for one in map(Column.of_cells, titles, columns_of(rows[header:], len(titles)))]
     names = given_names_column(source, rows[0])
     if names is None and layout != "matrix":
         names = 0 if layout == "table" else _find_names(source, headers, columns, choice)

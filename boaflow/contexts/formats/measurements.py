@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from itertools import zip_longest
 
 from boaflow.contexts.formats.cells import columns_of, filled_width
-from boaflow.contexts.formats.headers import are_measurements, has_header_over_values, heads_ids
+from boaflow.contexts.formats.headers import are_measurements, has_header_over_values, heads_ids, heads_objects
 from boaflow.contexts.formats.marks import as_number
 from boaflow.contexts.formats.source import Source
 from boaflow.contexts.scaling.column import is_gap
@@ -35,6 +35,19 @@ def refuse_wrong_cells(source: Source, rows: Sequence[Row]) -> None:
         raise source.error(f"{problem}; remove the extra ones, or put quotes round a cell with a comma", longer.line)
 
 
+def without_footer(source: Source, rows: list[Row]) -> list[Row]:
+    """Lone cells that an empty line parts from an unbroken table, such as a note on its source."""
+    end = next((place + 1 for place in reversed(range(len(rows))) if rows[place].filled_cells > 1), 0)
+    if (
+        not 2 < end < len(rows)
+        or rows[end].line <= rows[end - 1].line + 1
+        or rows[end - 1].line > rows[end - 2].line + 1
+    ):
+        return rows
+    source.add_notice("taken as a note below the table, and left out with what follows", rows[end].line)
+    return rows[:end]
+
+
 def _are_mostly_numbers(cells: Sequence[str]) -> bool:
     return sum(as_number(cell) is not None for cell in cells) > _USUAL_SHARE * len(cells)
 
@@ -59,7 +72,12 @@ def has_header_over_numbers(source: Source, rows: Sequence[Row], named: Collecti
     positions = first[not first[0] :]  # what pandas writes above columns without names
     are_positions = positions == list(map(str, range(len(positions)))) and any(map(are_measurements, columns))
     is_named = names_any(first, [name for name in named if as_number(name) is None])
-    if is_named or (has_words and not has_decimals) or (are_positions and len(positions) > 1):
+    if (
+        is_named
+        or (first[0] and heads_objects(first[0]))
+        or (has_words and not has_decimals)
+        or (are_positions and len(positions) > 1)
+    ):
         return True
     if has_decimals and not (has_words or heads_ids(first[0])):
         source.add_notice("taken as data, with columns numbered from 0; or give --header yes", rows[0].line)

@@ -45,16 +45,18 @@ def _refuse_stray_words(column: Column) -> None:
     """A slip among measurements must not turn them into categories."""
     words = [text for text in column.texts if number_in(text) is None and not is_gap(text)]
     numbers = len(column.values) - len(words)
-    if numbers > _MOST_CODES and 0 < len(words) <= max(1, _MOST_STRAY_SHARE * numbers):
+    has_decimals = numbers > len(words) and any((number_in(text) or 0) % 1 for text in column.texts)
+    if (numbers > _MOST_CODES or has_decimals) and 0 < len(words) <= max(1, _MOST_STRAY_SHARE * numbers):
         raise column.error(
-            f"has {shown(words[0])} among numbers; mend or empty that cell, or choose the scale nominal or skip"
+            f"has {shown(words[0])} among numbers; mend it, name it with --missing, or choose the scale nominal or skip"
         )
 
 
 def automatic(column: Column, ranking: Ranking | None, groups: int) -> Attributes:
     if ranking and not len(ranking.levels):
         return left_out("as it has no values")
-    if column.holds_marks:
+    is_lone_letter = len(column.values) == 1 and column.texts[0].lower() in ("f", "n")  # as likely female, or north
+    if column.holds_marks and not is_lone_letter:
         return boolean(column)
     if is_quantity(column, ranking):
         return by_order(column, ranking, Scale("ordinal", groups))
@@ -77,7 +79,7 @@ def numbers_the_rows(column: Column) -> bool:
 
 
 def find_names_column(columns: Sequence[Column], chosen: Collection[int]) -> int | None:
-    """One that is headed as ids are, or else a first one of distinct words. One with a scale of its own is neither."""
+    """One that is headed as ids are, or else a first one of distinct words or running numbers. None with a scale."""
     if len(columns) > 1 and 0 not in chosen and numbers_the_rows(index := columns[0]):
         if (later := find_names_column(columns[1:], [place - 1 for place in chosen])) is not None:
             return later + 1
@@ -88,5 +90,8 @@ def find_names_column(columns: Sequence[Column], chosen: Collection[int]) -> int
             return place
     if len(columns) < 2 or 0 in chosen or not (first := columns[0]).is_distinct or first.holds_marks:
         return None
+    if len(first.texts) > _MOST_CODES and all(map(str.isdecimal, first.texts)):
+        start = int(first.texts[0])
+        return 0 if all(int(text) == start + row for row, text in enumerate(first.texts)) else None
     are_words = ranked(first) is None and 2 * sum(number_in(text) is None for text in first.texts) > len(first.texts)
     return 0 if are_words else None

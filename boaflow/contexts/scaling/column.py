@@ -1,9 +1,10 @@
 """A many-valued column, whether it came from a file or a DataFrame."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from itertools import compress
+from typing import Any, Self
 
 import numpy as np
 
@@ -34,6 +35,16 @@ def recoded(codes: np.ndarray, new_codes: Sequence[int] | np.ndarray) -> np.ndar
     return np.append(np.asarray(new_codes, np.int32), np.int32(MISSING))[codes]
 
 
+def kept_codes(codes: np.ndarray, is_kept: np.ndarray) -> np.ndarray:
+    """The codes once only some values are kept. The others become missing."""
+    return recoded(codes, np.where(is_kept, is_kept.cumsum() - 1, MISSING))
+
+
+def _meaning(text: str) -> float | str:
+    number = as_number(text := text.strip())
+    return text.casefold() if number is None else number
+
+
 @dataclass(frozen=True, eq=False)
 class Column:
     title: str
@@ -49,6 +60,16 @@ class Column:
         code_of = {"": MISSING}
         codes = np.fromiter((code_of.setdefault(cell, len(code_of) - 1) for cell in cells), np.int32, len(cells))
         return cls(title, list(code_of)[1:], codes)
+
+    def without(self, missing: Any) -> Self:
+        """With this cell, or these, as missing values. Letter case and the spelling of a number do not matter."""
+        listed = missing if isinstance(missing, Iterable) and not isinstance(missing, str) else [missing]
+        if not (unwanted := {_meaning(str(one)) for one in listed}):
+            return self
+        is_kept = np.array([_meaning(text) not in unwanted for text in self.texts], bool)
+        values = list(compress(self.values, is_kept)) if isinstance(self.values, list) else self.values[is_kept]
+        order = tuple(text for text in self.order if _meaning(text) not in unwanted)
+        return replace(self, values=values, codes=kept_codes(self.codes, is_kept), order=order)
 
     @cached_property
     def texts(self) -> list[str]:

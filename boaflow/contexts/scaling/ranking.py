@@ -15,6 +15,8 @@ from flowcore.errors import shown
 _LARGEST_EXACT = 2**53
 _INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
+_THOUSANDS_POINT = re.compile(r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}")
+_WITH_UNIT = re.compile(r"(?P<before>[$€£¥] ?)?(?P<number>[-+−]?[0-9.,]*[0-9])(?P<after> ?[^\d\s.,:][^\d]{0,7})?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6}0*)?)?(?P<zone>Z|[+-]\d\d:?\d\d)?)?")
 _EPOCH, _TICK = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 
@@ -45,7 +47,7 @@ class Ranking(NamedTuple):
 
 def number_in(text: str) -> float | None:
     """None also for a whole number that a float would change, such as a long id."""
-    if (number := as_number(text)) is None:
+    if (number := as_number(text := text.replace("−", "-"))) is None:
         return float(text) if _INFINITY.fullmatch(text) else None
     return None if abs(number) >= _LARGEST_EXACT and text.lstrip("+-").isdigit() else number
 
@@ -87,15 +89,50 @@ def _levels_and_ranks(
     return levels, recoded(column.codes, rank_of)
 
 
+def _bare(text: str) -> str:
+    return match["number"] if (match := _WITH_UNIT.fullmatch(text)) else text
+
+
 def _refuse_doubtful_commas(column: Column) -> None:
-    with_comma = [text for text in column.texts if "," in text]
+    with_comma = [_bare(text) for text in column.texts if "," in text]
     if with_comma and all(map(_THOUSANDS.fullmatch, with_comma)):
         raise column.error(
             f"has {shown(with_comma[0])}, whose comma could mark decimals or thousands; "
             "write its numbers with a decimal point and no commas"
         )
-    if with_comma and (with_point := next((text for text in column.texts if "." in text and text != "."), None)):
+    if with_comma and (
+        with_point := next((text for text in column.texts if "." in _bare(text) and not is_gap(text)), None)
+    ):
         raise column.error(f"has both {shown(with_comma[0])} and {shown(with_point)}; keep to one decimal mark")
+
+
+def refuse_doubtful_points(column: Column, table_has_decimal_commas: bool) -> None:
+    """`1.234` is a decimal as programs write it, but not beside decimal commas, nor as `1.200` beside `950`."""
+    numbers = [_bare(text) for text in column.values if not is_gap(text)]
+    with_point = [text for text in numbers if "." in text]
+    if with_point and all(map(_THOUSANDS_POINT.fullmatch, with_point)):
+        is_padded = len(with_point) < len(numbers) and any(text.endswith("0") for text in with_point)
+        if table_has_decimal_commas or is_padded:
+            raise column.error(
+                f"has {shown(with_point[0])}, whose point could mark decimals or thousands; "
+                "write its numbers without a mark for thousands"
+            )
+
+
+def _ranked_with_unit(column: Column) -> Ranking | None:
+    """Numbers that all have one unit, such as 3% or $4.50. Names keep the unit, and thresholds may leave it out."""
+    first = next((text for text in column.texts if not is_gap(text)), "")
+    if not (match := _WITH_UNIT.fullmatch(first)):
+        return None
+    before, after = match["before"] or "", match["after"] or ""
+
+    def parsed(text: str) -> float | None:
+        return number_in(text.removeprefix(before.strip()).removesuffix(after.strip()).strip())
+
+    if not (found := _levels_and_ranks(column, parsed, float)):
+        return None
+    _refuse_doubtful_commas(column)
+    return Ranking(*found, lambda number: before + _number_text(number) + after, parsed)
 
 
 def is_listed(column: Column, order: Sequence[str]) -> bool:
@@ -116,7 +153,9 @@ def ranked_in_order(column: Column, order: Sequence[str]) -> Ranking:
 
     if (found := _levels_and_ranks(column, parsed, np.int64)) is None:
         odd = next(text for text in column.texts if parsed(text) is None and not is_gap(text))
-        raise column.error(f"has {shown(odd)}, which is not in its order {shown(','.join(order))}; add it there")
+        raise column.error(
+            f"has {shown(odd)}, which is not in its order {shown(','.join(order))}; add it, or give it as --missing"
+        )
     return Ranking(*found, order.__getitem__, parsed)
 
 
@@ -135,4 +174,4 @@ def ranked(column: Column) -> Ranking | None:
     if found := _levels_and_ranks(column, _date_in, np.int64):
         has_zone = any((match := _DATE.fullmatch(text)) and match["zone"] for text in values)
         return Ranking(*found, _utc_text if has_zone else _date_text, _date_in)
-    return None
+    return _ranked_with_unit(column)

@@ -11,7 +11,7 @@ from boaflow.contexts.names import made_distinct
 from boaflow.contexts.scaling.auto import are_labels, automatic, groups_for, is_quantity, numbers_the_rows
 from boaflow.contexts.scaling.choice import ORDERED_SCALES, Choice, Scale
 from boaflow.contexts.scaling.column import MISSING, Column
-from boaflow.contexts.scaling.ranking import Ranking, is_listed, ranked
+from boaflow.contexts.scaling.ranking import Ranking, is_listed, ranked, refuse_doubtful_points
 from boaflow.contexts.scaling.scales import Attributes, boolean, by_order, left_out, nominal
 from boaflow.contexts.scaling.summary import NAMES, ScaledColumn
 from boaflow.contexts.sets import Sets, transposed
@@ -40,7 +40,9 @@ def _suits(default: Scale, column: Column, ranking: Ranking | None) -> bool:
     if default.name not in ORDERED_SCALES:
         return True
     if default.values and ranking is None:
-        return is_listed(column, default.values)
+        # With two of the order's words, any other is a slip or an answer such as "Don't know", and is to be named.
+        listed = set(map(str.casefold, default.values))
+        return is_listed(column, default.values) or len(listed.intersection(map(str.casefold, column.texts))) > 1
     return ranking is not None and not are_labels(column, ranking) and None not in map(ranking.parsed, default.values)
 
 
@@ -50,6 +52,16 @@ def _attributes_of_all(columns: Mapping[int, Column], choice: Choice, chosen: Ma
         scale = chosen.get(place, choice.default)
         ranking = ranked(column) if scale.name in ("auto", *ORDERED_SCALES) else None
         plans.append((column, ranking, scale if place in chosen or _suits(scale, column, ranking) else Scale("auto")))
+    written = [
+        column for column, ranking, _ in plans if ranking and ranking.is_numeric and isinstance(column.values, list)
+    ]
+    has_decimal_commas = any("," in text for column in written for text in column.texts)
+    for column in written:
+        refuse_doubtful_points(column, has_decimal_commas)
+    others = [plan for place, plan in zip(columns, plans, strict=True) if place not in chosen]
+    if others and all(scale != choice.default for _, _, scale in others) and choice.default.values:
+        column, ranking, _ = next((plan for plan in others if plan[1]), others[0])
+        by_order(column, ranking, choice.default)  # which says why thresholds that suit no column do not suit this one
     groups = groups_for(sum(scale.name == "auto" and is_quantity(column, ranking) for column, ranking, scale in plans))
     return [_attributes(*plan, groups) for plan in plans]
 

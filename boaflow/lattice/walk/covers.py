@@ -54,7 +54,7 @@ class Covers(NamedTuple):
 
 
 @also_in_python
-def rank_of(delta: Any, rows: Any) -> Any:
+def delta_support_rank(delta: Any, rows: Any) -> Any:
     """Orders concepts by Δ, and then by support. Both are int64."""
     return delta << 32 | rows
 
@@ -208,11 +208,11 @@ def _skip_low_ranks(w: Walk, status: Any, node: Any) -> None:
     supports, largest_check = w.ints[node.supports_at : node.supports_at + node.columns], 0
     for support in supports[: node.checks]:
         largest_check = max(largest_check, support)
-    if node.rows <= status.least_rows or rank_of(node.rows - largest_check, node.rows) < status.least_rank:
+    if node.rows <= status.least_rows or delta_support_rank(node.rows - largest_check, node.rows) < status.least_rank:
         node.next = node.columns
     while node.next < node.columns:
         rows = np.int64(supports[node.next])
-        if rows >= status.least_rows and rank_of(rows, rows) >= status.least_rank:
+        if rows >= status.least_rows and delta_support_rank(rows, rows) >= status.least_rank:
             break
         node.next += 1
 
