@@ -176,7 +176,7 @@ def test_failing_items_are_skipped_alone_and_only_a_refused_one_stays_skipped(in
             np.empty(2**50)
         return [10 // number for number in numbers]
 
-    reasons = {0: "ZeroDivisionError: integer division or modulo by zero", 3: "it killed its worker twice"}
+    reasons = {0: "ZeroDivisionError: division by zero", 3: "it killed its worker twice"}
     reasons |= {5: "five is refused", 7: "out of memory"}
     assert in_batches(fragile, range(8), per_job=2) == ([10, 5, 2, 1], reasons, 8)
     assert in_batches(list, range(8)) == ([0, 10, 5, 3, 2, 1, 7], {5: "five is refused"}, 3)
