@@ -9,7 +9,7 @@ setup: .venv/installed .venv/seaweedfs
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
-	$(INSTALL) --editable '.[dev]'
+	$(INSTALL) --compile-bytecode --editable '.[dev]'
 	$(INSTALL) --no-deps --python-version 3.13 onnxruntime-extensions
 	touch $@
 

@@ -64,9 +64,7 @@ class Location:
             filesystem, path = open_store(uri)
             return cls(filesystem, path, f"{uri.scheme}://{path}", public_query(uri.query))
         if is_mistyped_uri(spelling):
-            raise UserError(
-                f"{public_form(spelling)}: looks like a mistyped URI; write s3://BUCKET/PATH, or ./PATH"
-            )
+            raise UserError(f"{public_form(spelling)}: looks like a mistyped URI; write s3://BUCKET/PATH, or ./PATH")
         path = local_path(spelling).absolute().as_posix()
         try:
             path.encode()

@@ -1,29 +1,24 @@
 """GenSen (Subramanian et al., 2018): the two final states of a BiGRU, backward first."""
 
-import pickle
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from flowcore.errors import UserError, first_line
-from tdaflow.encoders.recurrent import RecurrentEncoder, read_state_dict, words
+from tdaflow.encoders.checkpoints import PlainData, read_state_dict
+from tdaflow.encoders.recurrent import RecurrentEncoder, words
 
 _EMBEDDING = "src_embedding.weight"
-
-
-class _PlainData(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> NoReturn:
-        raise pickle.UnpicklingError(f"it asks for {module}.{name}")
 
 
 def _read_vocabulary(file: Path) -> dict[str, int]:
     try:
         with file.open("rb") as stream:
             # Python 2 wrote it, so its words are bytes.
-            stored = _PlainData(stream, encoding="utf-8", errors="replace").load()
+            stored = PlainData(stream, encoding="utf-8", errors="replace").load()
         return {word: int(row) for word, row in stored.get("word2id", stored).items()}
     except Exception as error:  # a broken pickle can raise anything
         raise UserError(f"{file}: not a plain dictionary with `word2id` ({first_line(error)})") from error

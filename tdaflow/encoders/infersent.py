@@ -7,7 +7,8 @@ import numpy as np
 from torch import Tensor, nn
 
 from flowcore.errors import UserError, shown
-from tdaflow.encoders.recurrent import RecurrentEncoder, read_state_dict, words
+from tdaflow.encoders.checkpoints import read_state_dict
+from tdaflow.encoders.recurrent import RecurrentEncoder, words
 
 
 class _WordVectors(dict[str, np.ndarray | None]):

@@ -70,7 +70,7 @@ def string_operators() -> Path:
     """
     package = find_spec("onnxruntime_extensions")
     for folder in (package and package.submodule_search_locations) or ():
-        for library in Path(folder).glob("_extensions_pydll.*"):
+        for library in Path(folder).glob("_extensions_pydll.*-*"):
             return library
     raise UserError(
         "encoder use: needs ONNX Runtime's extensions; install them with "

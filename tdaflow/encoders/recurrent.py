@@ -17,14 +17,6 @@ from tdaflow.encoders.batching import by_equal_length
 words = NLTKWordTokenizer().tokenize
 
 
-def read_state_dict(file: Path) -> dict[str, Tensor]:
-    try:
-        state = torch.load(file, map_location="cpu", weights_only=True)
-        return {name.removeprefix("module."): values.float() for name, values in state.items()}
-    except Exception as error:  # a broken pickle can raise anything
-        raise UserError(f"{file}: not a state dict of plain tensors; save the model's state_dict() there") from error
-
-
 class RecurrentEncoder(Encoder):
     def __init__(self, kind: type, prefix: str, state: dict[str, Tensor], file: Path, device: str | None) -> None:
         self._device = torch.device(device or best_device())

@@ -37,7 +37,7 @@ def test_logistic_regression_equals_scikit_learns(problem):
     costs = [1e-4, 0.05, 1, 20]
     ours = logistic(train, targets, test, 0, c=costs)
     for (k, cost), column in itertools.product(enumerate(costs), range(3)):
-        theirs = LogisticRegression(C=cost, solver="newton-cholesky", tol=1e-10).fit(
+        theirs = LogisticRegression(alpha=1 / cost, solver="newton-cholesky", tol=1e-10).fit(
             train.astype(float), targets[:, column]
         )
         np.testing.assert_allclose(ours[k, :, column], theirs.decision_function(test), atol=1e-2, rtol=2e-3)

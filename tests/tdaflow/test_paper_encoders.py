@@ -10,6 +10,7 @@ from torch import nn
 import tdaflow
 from flowcore.errors import UserError
 from tdaflow.encoders import find_encoder
+from tdaflow.encoders.checkpoints import read_state_dict
 
 WORDS = ["<s>", "</s>", "<p>", "</p>", "<unk>", "We", "we", "do", "don", "n't", "'t", "sing", "café", ".", "?"]
 SENTENCES = ["We don't sing.", "Zzz café?", "We sing.", "qqq"]
@@ -150,3 +151,17 @@ def test_what_is_missing_is_named(tmp_path, name, message):
     (tmp_path / "saved_model.pb").touch()
     with pytest.raises(UserError, match=message):
         find_encoder(name.format(tmp_path))
+
+
+def test_a_checkpoint_of_the_old_format_keeps_shared_storage_and_runs_no_code(tmp_path):
+    whole, file = torch.arange(24.0), tmp_path / "old.pkl"
+    state = {"a": whole[2:14].view(3, 4).T, "b": nn.Parameter(whole[14:]), "c": torch.ones(2, dtype=torch.half)}
+    torch.save(state, file, _use_new_zipfile_serialization=False)
+    torch.testing.assert_close(read_state_dict(file), {name: values.float() for name, values in state.items()})
+    cut_short = file.read_bytes()[:-6]
+    torch.save({"a": Trap(tmp_path / "sprung")}, file, _use_new_zipfile_serialization=False)
+    for content in (cut_short, file.read_bytes()):
+        file.write_bytes(content)
+        with pytest.raises(UserError, match="not a state dict"):
+            read_state_dict(file)
+    assert not (tmp_path / "sprung").exists()
