@@ -22,14 +22,15 @@ from flowcore.statistics import roc_auc
 
 
 def real_counts(folder, models):
-    """The design saw fcatools/, and nothing else here."""
+    """The design saw fcatools/, and nothing else here. The truth for chess is its estimate."""
     rows = {}
-    for known in pd.read_csv(folder / "expected.tsv", sep="\t").query("objects > 0").itertuples():
-        context = boaflow.read_context(folder / known.file)
+    known = pd.read_csv(folder / "expected.tsv", sep="\t").query("objects > 0").set_index("file")["concepts"].to_dict()
+    for file, concepts in (known | {"fimi/chess.dat": None}).items():
+        context = boaflow.read_context(folder / file)
         counts = {name: model.predict_concept_count(context) for name, model in models.items()}
-        counts["density"] = expected_concepts(*context.shape, known.crosses / known.objects / known.attributes)
+        counts["density"] = expected_concepts(*context.shape, context.crosses / np.prod(context.shape))
         counts["estimate_concepts"] = boaflow.estimate_concepts(context).value
-        rows[known.file] = {name: count / known.concepts for name, count in counts.items()}
+        rows[file] = {name: count / (concepts or counts["estimate_concepts"]) for name, count in counts.items()}
     ratios = pd.DataFrame(rows).T
     print("Predicted over true count", ratios.map("{:.3g}".format).to_string(), sep="\n")
     seen = np.where(ratios.index.str.startswith("fcatools"), "fcatools", "held out")

@@ -16,6 +16,7 @@ from .models.storage import load_model as load_model
 from .pipeline.ablation import ablate as ablate
 from .pipeline.commands import implications as implications
 from .pipeline.commands import rules as rules
+from .pipeline.completion import complete as complete
 from .pipeline.demo import demo as demo
 from .pipeline.embedding import embed as embed
 from .pipeline.enumeration import count_on_ray as count_on_ray

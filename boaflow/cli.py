@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import boaflow
 from boaflow.settings import (
     AblateSettings,
+    CompleteSettings,
     ConceptSettings,
     ConvertSettings,
     DemoSettings,
@@ -39,18 +40,19 @@ COMMANDS = [
         "convert", "write a context in another format", ConvertSettings, "boaflow.pipeline.commands:convert", "file"
     ),
     Command("generate", "make random contexts with their labels", GenerateSettings, "boaflow:generate"),
-    Command("train", "train a Bag of Attributes model", TrainSettings, "boaflow:train"),
+    Command("train", "train a model on generated contexts", TrainSettings, "boaflow:train"),
     Command(
         "ablate", "measure a model against density, size and concept number", AblateSettings, "boaflow:ablate", "model"
     ),
     Command(
         "evaluate",
-        "cluster attributes and predict links, against FCA2VEC",
+        "cluster attributes, predict links and find hidden crosses, beside controls",
         EvaluateSettings,
         "boaflow:evaluate",
         "model",
     ),
     Command("embed", "write a context's vectors and a map of them", EmbedSettings, "boaflow:embed", "file"),
+    Command("complete", "list the blanks that most likely hide a cross", CompleteSettings, "boaflow:complete", "file"),
     Command("demo", "generate, train and ablate in a few minutes", DemoSettings, "boaflow:demo"),
 ]
 

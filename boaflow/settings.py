@@ -10,6 +10,7 @@ from boaflow.contexts.formats import FORMAT_OF_SUFFIX, FORMATS, WRITERS
 from boaflow.contexts.generators import GENERATORS, check_generator
 from boaflow.lattice.limits import MOST_KEPT, MOST_LISTED, MOST_ORDERED, RANKINGS
 from boaflow.lattice.support import checked_support
+from boaflow.models.limits import USUAL_SHARE
 from flowcore.settings import Encoding, Quoting, Settings, Several, Where, in_words, one_of
 
 _LONGEST_SIDE = 5000
@@ -84,7 +85,9 @@ class LatticeSettings(ReadSettings):
     min_support: Support = Field(0, description=f"only concepts with {_SUPPORT}")
     top: int | None = Field(None, ge=1, le=MOST_KEPT, description="only the N most stable concepts")
     by: Annotated[str, one_of(RANKINGS, "ranking")] | None = Field(
-        None, title="NAME", description=f"rank by {in_words(RANKINGS)} (default: stability, or delta if that is too costly)"
+        None,
+        title="NAME",
+        description=f"rank by {in_words(RANKINGS)} (default: stability, or delta if that is too costly)",
     )
     max_concepts: PositiveFloat = Field(MOST_ORDERED, description="of a larger lattice, keep only the most stable")
 
@@ -155,7 +158,7 @@ class GenerateSettings(Settings):
 _MODEL = "a folder that `boaflow train` wrote, or a shipped model: equivariant (the default) or paper"
 _EPOCHS = {
     "paper": {"quick": [3, 11], "cpu": [50, 480], "full": [5000, 5000]},
-    "equivariant": {"quick": [1, 5], "cpu": [1, 7], "full": [2, 39]},
+    "equivariant": {"quick": [1, 5], "cpu": [1, 7], "full": [2, 34]},
 }
 _STARTING_POINTS = {
     "paper": {"hidden": 32, "batch_size": 32, "learning_rate": 3e-3},
@@ -168,7 +171,7 @@ class TrainSettings(Settings):
     data: Several[Where] = Field(
         [], title="DIR", description="a folder that `boaflow generate` wrote; repeatable (default: the model's own set)"
     )
-    model: Literal["paper", "equivariant"] = Field("paper", title="NAME", description="paper or equivariant")
+    model: Literal["paper", "equivariant"] = Field("equivariant", title="NAME", description="equivariant or paper")
     preset: Literal["quick", "cpu", "full"] = Field(
         "cpu", title="NAME", description="quick (two minutes on two cores), cpu (an hour) or full (for a GPU)"
     )
@@ -182,7 +185,19 @@ class TrainSettings(Settings):
         None, description="one GPU or core each (default: all, with 16 contexts or more each)"
     )
     no_gpu: bool = Field(False, description="train on cores even if there are GPUs")
+    base: Where | None = Field(
+        None, title="MODEL", description="keep this model's vectors, count and co-intent; train completion and links"
+    )
+    no_ray: bool = Field(False, description="train in this process, on one GPU or this machine's cores")
     seed: NonNegativeInt = Field(0, description="fixes the weights, the batches and the default data")
+
+    @model_validator(mode="after")
+    def _options_agree(self) -> Self:
+        if self.base and (self.data or self.hidden or self.model != "equivariant"):
+            raise ValueError("--base goes with none of --data, --hidden and --model paper; leave those out")
+        if self.no_ray and (self.workers or 1) > 1:
+            raise ValueError("--no-ray trains with one worker; leave out --workers or --no-ray")
+        return self
 
     @property
     def phases(self) -> tuple[int, int]:
@@ -222,22 +237,30 @@ class EvaluateSettings(ReadingOptions, _ModelSettings):
     links: Where | None = Field(None, title="FILE", description="a context of authors by papers, for link prediction")
     years: Where | None = Field(None, title="FILE", description="each paper's year, as JSON or as paper,year rows")
     cut_year: Several[int] = Field(
-        [2015], min_length=1, title="YEAR", description="the last year to train on; repeatable"
+        [],
+        title="YEAR",
+        description="the last year to train on; repeatable (default: all with 10 new pairs after them)",
     )
-    repeats: int = Field(20, ge=2, description="runs of every random method")
+    completion: Where | None = Field(None, title="FILE", description="a context in which to hide crosses and find them")
+    repeats: int = Field(20, ge=2, description="runs of every random method; cut years share them")
     seed: NonNegativeInt = Field(0, description="fixes those runs")
 
     @model_validator(mode="after")
     def _has_a_task(self) -> Self:
         if bool(self.links) != bool(self.years):
             raise ValueError("link prediction needs both --links FILE and --years FILE")
-        if not (self.clustering or self.links):
-            raise ValueError("name a task: --clustering FILE, or --links FILE --years FILE, or both")
+        if not (self.clustering or self.links or self.completion):
+            raise ValueError("name a task: --clustering FILE, --completion FILE, or --links FILE --years FILE")
         return self
 
 
 class EmbedSettings(ReadSettings, _ModelSettings):
     pass
+
+
+class CompleteSettings(ReadSettings, _ModelSettings):
+    top: int = Field(100_000, ge=1, le=10_000_000, description="write the N likeliest blanks")
+    share: float = Field(USUAL_SHARE, gt=0, lt=1, title="X", description="the share of crosses thought to be missing")
 
 
 class DemoSettings(Settings):

@@ -2,7 +2,8 @@
 
 import json
 import platform
-from importlib.metadata import version
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,15 @@ def public_settings(settings: Settings) -> dict[str, Any]:
     return {name: _public(value) for name, value in settings.model_dump(mode="json").items()}
 
 
+def _installed_versions() -> dict[str, str]:
+    """A machine that only trains need not have every library."""
+    versions = {}
+    for name in _LIBRARIES.split():
+        with suppress(PackageNotFoundError):
+            versions[name] = version(name)
+    return versions
+
+
 def new_record(command: str, settings: Settings, earlier: RunRecord | None) -> RunRecord:
     """The results of a finished run stay until this one ends, and so does their record, as `previous`."""
     record = {
@@ -52,7 +62,7 @@ def new_record(command: str, settings: Settings, earlier: RunRecord | None) -> R
         "status": "unfinished",
         "settings": public_settings(settings),
         "seed": getattr(settings, "seed", None),
-        "versions": {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES.split()},
+        "versions": {"python": platform.python_version()} | _installed_versions(),
         "seconds": {},
         "worker_seconds": {},
         "computed": {},

@@ -61,6 +61,8 @@ class RunFolder:
         """The parts of each result that is written but not yet published."""
         self.published: set[str] = set()
         self.has_ray = False
+        self.uses_ray = True
+        """Without it, stages run in processes of this machine, and a failed job is not tried again."""
         self._record, self._results, self._names, self._cleanup = record, results, names, cleanup
 
     def start_ray(self) -> None:

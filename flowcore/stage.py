@@ -167,11 +167,23 @@ class Stage:
                 missing = missing[1:]
         return missing
 
+    def _compute_in_processes(self, run: RunFolder, items: Items, missing: np.ndarray) -> None:
+        from joblib import Parallel, delayed
+
+        jobs = (delayed(_do)(self, self._shards(run), items.job(one)) for one in missing[:, None])
+        done = Parallel(n_jobs=-1, batch_size=1, pre_dispatch="all", return_as="generator")(jobs)
+        with progress_bar(self.title, int(items.sizes[missing].sum()), self.unit) as bar:
+            for _, size in zip(done, items.sizes[missing].tolist(), strict=True):
+                bar.update(size)
+
     def _compute(self, run: RunFolder, items: Items, missing: np.ndarray, has_results: bool) -> dict[bytes, str]:
         """Returns the reasons of the items that were given up, by key."""
         kept = int(items.sizes.sum() - items.sizes[missing].sum()) if has_results else 0
         missing = self._compute_on_driver(run, items, missing)
         if not len(missing):
+            return {}
+        if not run.uses_ray:
+            self._compute_in_processes(run, items, missing)
             return {}
         run.start_ray()
         executor = self._executor(run)

@@ -162,6 +162,13 @@ class Context:
         table[np.repeat(np.arange(len(table)), self.rows.sizes), self.rows.items] = True
         return table
 
+    def to_sparse(self) -> Any:
+        """The table as a new `scipy.sparse.csr_array` of single-precision ones."""
+        import scipy.sparse
+
+        ones = np.ones(self.crosses, np.float32)
+        return scipy.sparse.csr_array((ones, self.rows.items, self.rows.starts), self.shape, copy=True)
+
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, Context)

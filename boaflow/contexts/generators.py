@@ -16,6 +16,10 @@ GENERATORS = {
     "latent": "boaflow.contexts.random_tables:latent",
     "taxonomy": "boaflow.contexts.random_tables:taxonomy",
     "scaled": "boaflow.contexts.random_tables:scaled",
+    "nominal": "boaflow.contexts.random_tables:nominal",
+    "baskets": "boaflow.contexts.random_tables:baskets",
+    "logical": "boaflow.contexts.random_tables:logical",
+    "spatial": "boaflow.contexts.random_tables:spatial",
 }
 _function = cache(pkgutil.resolve_name)
 
@@ -29,7 +33,10 @@ def check_generator(name: str) -> str:
 def random_context(
     objects: int, attributes: int, density: float = 0.3, generator: str = "independent", seed: int | Sequence[int] = 0
 ) -> "Context":
-    """A context from one of `GENERATORS`. Its expected density is `density`, and roughly so if it is "scaled"."""
+    """A context from one of `GENERATORS`. Its expected density is `density`.
+
+    It is only roughly so for "scaled", "nominal" and "logical".
+    """
     import numpy as np
 
     from boaflow.contexts.context import Context

@@ -26,8 +26,9 @@ def dirichlet(random: np.random.Generator, objects: int, attributes: int, densit
 
 def _densest(scores: np.ndarray, density: float) -> np.ndarray:
     """Crosses where the scores are highest."""
-    ranks = scores.argsort(axis=None).argsort().reshape(scores.shape)
-    return ranks >= round((1 - density) * scores.size)
+    table, blanks = np.ones(scores.shape, bool), round((1 - density) * scores.size)
+    table.flat[scores.argpartition(max(blanks - 1, 0), axis=None)[:blanks]] = False
+    return table
 
 
 def _propensities(random: np.random.Generator, objects: int, attributes: int) -> np.ndarray:
@@ -82,3 +83,86 @@ def scaled(random: np.random.Generator, objects: int, attributes: int, density: 
         if sum(scale.shape[1] for scale in scales) >= attributes:
             break
     return np.hstack(scales)[:, :attributes]
+
+
+def _value_counts(random: np.random.Generator, attributes: int, density: float) -> list[int]:
+    """How many values each many-valued column has, so that they add up to `attributes`."""
+    counts: list[int] = []
+    while (left := attributes - sum(counts)) > 0:
+        count = 1 + random.geometric(1 / max(1 / max(density, 1 / attributes) - 1, 1))
+        counts.append(count if count < left - 1 else left)
+    return counts
+
+
+def nominal(random: np.random.Generator, objects: int, attributes: int, density: float) -> np.ndarray:
+    """Many-valued columns under nominal scales, for objects of a few related species.
+
+    A species fixes some columns and allows a few values in the others. Some columns follow from earlier ones.
+    """
+    counts, species = _value_counts(random, attributes, density), 1 + round(min(objects / 2, 300) ** random.random())
+    member = random.choice(species, objects, p=random.dirichlet(np.full(species, np.exp(random.uniform(-1, 1.5)))))
+    preferences = np.split(_inherited(random, species, attributes), np.cumsum(counts)[:-1], axis=1)
+    skew, freedom, dependence = random.uniform(0, 2.5), random.uniform(0.1, 1), 0.7 * random.random() ** 2
+    noise = random.choice([0, np.exp(random.uniform(-6, -1.5))])
+    columns: list[np.ndarray] = []
+    for count, preference in zip(counts, preferences, strict=True):
+        usual = skew * random.standard_normal(count)
+        ranks = (-preference - usual).argsort(axis=1).argsort(axis=1)
+        is_free = _inherited(random, species, 1) < np.quantile(random.standard_normal(50), freedom)
+        is_allowed = ranks < 1 + is_free * random.geometric(0.5, (species, 1))
+        logits = np.where(is_allowed, usual * random.choice([0, 1]), -np.inf)[member]
+        if columns and random.random() < dependence:
+            first, second = (columns[one] for one in random.integers(len(columns), size=2))
+            effects = usual + 2 * random.standard_normal((first.max() + 1, second.max() + 1, count))
+            logits = np.exp(random.uniform(0, 3)) * effects[first, second * random.choice([0, 1])]
+        logits[random.random(objects) < noise] = usual
+        columns.append((logits + random.gumbel(size=logits.shape)).argmax(axis=1))
+    return np.hstack([column[:, None] == np.arange(count) for column, count in zip(columns, counts, strict=True)])
+
+
+def baskets(random: np.random.Generator, objects: int, attributes: int, density: float) -> np.ndarray:
+    """Each object has parts of a few patterns of attributes, much as in Agrawal and Srikant's market baskets."""
+    popularity = random.gamma(np.exp(random.uniform(-1, 1.5)), size=attributes) + 1e-3
+    count = 2 + round(attributes * np.exp(random.uniform(-2.5, 1.2)))
+    sizes = 1 + random.poisson(max(density * attributes * random.uniform(0.15, 1), 1), count)
+    patterns = random.choice(attributes, (count, sizes.max()), p=popularity / popularity.sum())
+    weights, kept = random.exponential(size=count) ** random.uniform(0.5, 2), random.uniform(random.random(), 1, count)
+    weights /= weights.sum()
+    wanted = -np.log1p(-min(density, 0.95)) * attributes * (1 - 0.6 * random.random() ** 2) / (weights @ (sizes * kept))
+    owners = np.repeat(np.arange(objects), 1 + random.poisson(max(wanted - 1, 0), objects))
+    chosen = random.choice(count, len(owners), p=weights)
+    is_kept = (np.arange(sizes.max()) < sizes[chosen, None]) & (
+        random.random(patterns[chosen].shape) < kept[chosen, None]
+    )
+    scores = np.log(popularity) + random.gumbel(size=(objects, attributes))
+    scores[owners[is_kept.nonzero()[0]], patterns[chosen][is_kept]] += 100
+    return _densest(scores, density)
+
+
+def logical(random: np.random.Generator, objects: int, attributes: int, density: float) -> np.ndarray:
+    """Attributes that are defined by earlier ones, as their negation, conjunction or disjunction, with exceptions."""
+    table = taxonomy(random, objects, attributes, density)
+    defined, negated = random.uniform(0.2, 0.9), random.choice([0, 0.2, 0.5])
+    exceptions = random.choice([0, np.exp(random.uniform(-5, -2))])
+    for column in np.flatnonzero(random.random(attributes - 1) < defined) + 1:
+        terms = table[:, random.integers(column, size=random.integers(1, 4))]
+        terms ^= random.random(terms.shape[1]) < negated
+        if random.random() < 0.4:  # then the rule holds in one direction only
+            terms = np.column_stack([terms, table[:, column]])
+        is_too_full = table[:, :column].mean() > density
+        table[:, column] = (np.all if is_too_full else np.any)(terms, axis=1) ^ (random.random(objects) < exceptions)
+    return table
+
+
+def spatial(random: np.random.Generator, objects: int, attributes: int, density: float) -> np.ndarray:
+    """Objects are points and attributes are regions, on a line, a circle or their products."""
+    axes = random.choice([1, 1, 2, 3])
+    points, centres = (
+        random.random((count, axes)) if random.random() < 0.6 else np.indices((count, axes))[0] / count
+        for count in (objects, attributes)
+    )
+    gaps = np.abs(points[:, None] - random.permuted(centres, axis=0))
+    if random.random() < 0.3:
+        gaps = np.minimum(gaps, 1 - gaps)
+    distances = gaps.max(axis=-1) * random.lognormal(0, random.random() ** 2, attributes)
+    return _densest(np.exp(random.uniform(-8, -2)) * random.standard_normal(distances.shape) - distances, density)

@@ -16,7 +16,9 @@ from boaflow.contexts.context import Context
 from boaflow.lattice.expectation import log_expected_concepts
 from boaflow.lattice.similarity import class_matrix, expanded
 from boaflow.lattice.standard_form import standard_form
+from boaflow.models.completion import Completion
 from boaflow.models.forward_pass import DIMENSIONS, ForwardPass, by_row_blocks
+from boaflow.models.links import Links
 from boaflow.models.pairs import Comparison, Layer, OverlapPerceptron, Side, count_features
 from boaflow.models.spectrum import RANK, SUPPORT_POWER, spectral_coordinates
 
@@ -42,7 +44,8 @@ class States(NamedTuple):
 
 
 class Equivariant(nn.Module):
-    def __init__(self, hidden: int = 64, layers: int = 3, overlaps: int = 7) -> None:
+    def __init__(self, hidden: int = 64, layers: int = 3, overlaps: int = 7, predicts: bool = False) -> None:
+        """With `predicts` it also has the networks for missing crosses and links, which format 1 lacks."""
         super().__init__()
         self.start = nn.Linear(15, hidden)
         self.layers = nn.ModuleList(Layer(hidden, overlaps) for _ in range(layers))
@@ -55,6 +58,14 @@ class Equivariant(nn.Module):
         for last in (self.count_head[-1], self.co_intent_head.out, self.object_bias, self.attribute_bias):
             for values in last.parameters():
                 values.detach().mul_(0.1)
+        if predicts:
+            self.completion, self.links = Completion(), Links()
+
+    def adopt(self, base: "Equivariant") -> None:
+        """Take all of another network's weights but those for missing crosses and links."""
+        weights = base.state_dict().items()
+        kept = {name: values for name, values in weights if not name.startswith(("completion.", "links."))}
+        self.load_state_dict(self.state_dict() | kept)
 
     def _first_states(self, side: Side, log_expected: Tensor) -> Tensor:
         crosses = side.mean(side.sizes)

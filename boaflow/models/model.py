@@ -1,5 +1,6 @@
 """A trained network, with contexts and numpy arrays for its inputs and outputs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,9 @@ from numpy.typing import ArrayLike
 from boaflow.contexts.context import as_context, check_cells
 from boaflow.lattice.similarity import check_pairs
 from boaflow.models.forward_pass import DIMENSIONS, ForwardPass, by_row_blocks
+from boaflow.models.limits import USUAL_SHARE, check_completable, check_linkable, check_predicts, check_share
+from boaflow.models.links import link_probabilities
+from boaflow.models.missing import ScoredBlock, scored_blocks
 from boaflow.models.networks import new_network
 from flowcore.errors import UserError
 
@@ -94,3 +98,34 @@ class Model:
 
     def predict_concept_count(self, context: Any) -> float:
         return self.predict(context).concept_count()
+
+    def _predictor(self, name: str) -> Any:
+        check_predicts(self.settings, "this model")
+        return getattr(self.network, name)
+
+    def missing_blocks(self, context: Any, share: float = USUAL_SHARE) -> Iterator[ScoredBlock]:
+        """`predict_missing` a block at a time, for a context whose dense table is too large to hold."""
+        network, context = self._predictor("completion"), as_context(context)
+        check_completable(context.shape, "the context")
+        check_share(share)
+        return scored_blocks(network, context, share)
+
+    def predict_missing(self, context: Any, share: float = USUAL_SHARE) -> np.ndarray:
+        """For each blank, the probability that it hides a cross, if `share` of all crosses were lost at random.
+
+        A cross has 1. The share does not change the order of the blanks.
+        """
+        context = as_context(context)
+        blocks, probabilities = self.missing_blocks(context, share), np.empty(context.shape)
+        for block in blocks:
+            probabilities[np.ix_(block.objects, block.attributes)] = block.probabilities
+        return probabilities
+
+    def predict_links(self, context: Any) -> np.ndarray:
+        """For each pair of objects, a score from 0 to 1 that is higher if they will come to share an attribute.
+
+        A pair that shares one already has 1.
+        """
+        network, context = self._predictor("links"), as_context(context)
+        check_linkable(context.shape[0], "the context")
+        return link_probabilities(network, context)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from boaflow.models.model import Model
 
 WEIGHTS, SETTINGS = "model.safetensors", "model.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _SHIPPED = Path(__file__).with_name("shipped")
 _SHIPPED_NAMES = ("equivariant", "paper")
 

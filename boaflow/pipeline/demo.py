@@ -13,5 +13,5 @@ def demo(out: PathLike | None = None, *, config: PathLike | None = None) -> Outc
     """Generate the paper's set, train its model briefly, and measure that against the controls."""
     folder = DemoSettings.load(config, out=out).out
     with ray_session():
-        train(model := below(folder, "model"), preset="quick")
+        train(model := below(folder, "model"), model="paper", preset="quick")
         return ablate(model, below(folder, "ablation"), size_samples=5, density_samples=30)

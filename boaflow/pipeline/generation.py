@@ -136,7 +136,7 @@ def _joined(shards: Sequence[Location]) -> Iterator[pa.Table]:
     return (table for shard in shards for table in row_groups(shard))
 
 
-def generate_into(folder: Location, settings: GenerateSettings) -> Outcome:
+def generate_into(folder: Location, settings: GenerateSettings, uses_ray: bool = True) -> Outcome:
     stage = Stage(
         "contexts",
         "generate",
@@ -148,6 +148,7 @@ def generate_into(folder: Location, settings: GenerateSettings) -> Outcome:
         counted_as="contexts",
     )
     with open_run(folder, "boaflow generate", settings, [REPORT, CONTEXTS]) as run:
+        run.uses_ray = uses_ray
         shards = stage.run(run, _jobs(settings)).rows.files()
         parts = blocks_by_size(shards, (shard.size() or 0 for shard in shards), _BYTES_PER_PART)
         write_in_parts(run, "tables", {CONTEXTS: _joined}, parts)

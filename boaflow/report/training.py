@@ -24,11 +24,13 @@ def training_page(
     seconds: Mapping[str, float],
 ) -> Page:
     """`guesses` has the losses of always answering the training set's mean."""
-    split, last = "dev" if "dev_reconstruction" in losses else "train", losses.iloc[-1]
+    titles, last = {name: title for name, title in titles.items() if f"train_{name}" in losses}, losses.iloc[-1]
+    first, columns = next(iter(titles)), max(-(-len(titles) // 2), 2)
+    split, rows = "dev" if f"dev_{first}" in losses else "train", -(-len(titles) // columns)
 
     def draw(figure: Figure) -> None:
         for number, (name, title) in enumerate(titles.items(), 1):
-            axes = figure.add_subplot(2, 2, number)
+            axes = figure.add_subplot(rows, columns, number)
             for part in ("train", "dev"):
                 axes.plot(losses["epoch"], losses.get(f"{part}_{name}", losses["epoch"] * float("nan")), label=part)
             if name in guesses:
@@ -42,13 +44,13 @@ def training_page(
 
     caption = "The vertical line starts the second phase. Development losses are without augmentation or sampling."
     answer = [
-        f"After {len(losses):,} epochs the {split} reconstruction loss is {last[f'{split}_reconstruction']:.3f}; "
-        f"always guessing the density gives {guesses['reconstruction']:.3f}.",
+        f"After {len(losses):,} epochs the {split} {first} loss is {last[f'{split}_{first}']:.3f}; "
+        f"always guessing the density gives {guesses[first]:.3f}.",
         f"Training took {losses['seconds'].sum() / 60:,.1f} minutes.",
     ]
     recipe = Table(["Setting", "Value"], [[name, value] for name, value in settings.recipe.items()])
     sections = [
-        Section("Losses", [picture(draw, caption, height=5.5)]),
+        Section("Losses", [picture(draw, caption, height=2.75 * rows)]),
         Section("Settings", [recipe]),
         time_section(seconds),
     ]

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from boaflow.contexts.generators import GENERATORS
-
-_ALL = list(GENERATORS)
+_ALL = ["independent", "dirichlet", "latent", "taxonomy", "scaled"]
 # A few nearly full Dirichlet rows give a large context more concepts than anyone could use.
-_TAME = [name for name in GENERATORS if name != "dirichlet"]
+_TAME = [name for name in _ALL if name != "dirichlet"]
+_STRUCTURED = ["nominal", "baskets", "logical", "spatial"]
 _MIXED: dict[str, tuple[int, list[str], list[float], list[str]]] = {
     "paper": (20_000, ["5x5", "10x10", "10x20", "20x10", "20x20"], [0.3], ["independent"]),
     "small": (
@@ -35,6 +34,11 @@ _MIXED: dict[str, tuple[int, list[str], list[float], list[str]]] = {
         [0.1, 0.2, 0.28, 0.3, 0.32],
         ["independent"],
     ),
+    "structured": (6400, ["10x8", "16x16", "36x20", "70x24", "110x44"], [0.1, 0.2, 0.3, 0.5], _STRUCTURED),
+    "nominal": (1200, ["200x40", "400x50", "300x80"], [0.15, 0.22, 0.33, 0.45, 0.5], ["nominal"]),
+    "tall": (420, ["1000x50", "1200x100", "2500x70"], [0.15, 0.2, 0.3, 0.45, 0.5], ["nominal"]),
+    "taller": (96, ["4000x76", "8000x120"], [0.16, 0.22, 0.3, 0.48], ["nominal"]),
+    "baskets": (48, ["1500x150", "6000x300"], [0.01, 0.02, 0.04], ["baskets"]),
 }
 _QUICK_SHARE, _QUICK_PARTS = 0.1, ("paper", "small", "medium")
 

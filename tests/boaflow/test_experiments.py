@@ -107,11 +107,13 @@ def test_link_prediction_trains_on_nothing_from_after_the_cut(communities):
 def test_evaluate_shows_baselines_and_controls(communities, tmp_path):
     boaflow.write_context(boaflow.random_context(30, 12, 0.4), tmp_path / "small.cxt")
     options = {"clustering": tmp_path / "small.cxt", "links": communities[0], "years": communities[1], "repeats": 2}
-    result = boaflow.evaluate(out=tmp_path / "out", **options)
+    result = boaflow.evaluate(out=tmp_path / "out", completion=tmp_path / "small.cxt", **options)
     links = pd.read_parquet(tmp_path / "out" / "links.parquet").groupby("method")[["f1", "auc"]].mean()
     assert links.loc["always yes"].tolist() == pytest.approx([2 / 3, 0.5])
     assert links.loc["common neighbours", "auc"] > 0.7
-    assert len(links) == 8
+    assert min(links.loc[["model", "Katz's index"], "auc"]) > 0.75
+    assert len(links) == 12
+    assert result.tables["completion"].groupby("method").size().tolist() == [2] * 22
     assert result.tables["clustering"].groupby(["method", "clusters"]).size().tolist() == [2] * 7 * 3
 
 

@@ -133,7 +133,7 @@ def interrupted_after_an_epoch(out, **options):
 @pytest.fixture(scope="module")
 def options(private_ray, tmp_path_factory):
     data = boaflow.generate(tmp_path_factory.mktemp("data"), train=300, test=0, size=["8x8", "10x6"]).out
-    return {"data": data, "epochs": 25, "workers": 1}
+    return {"model": "paper", "data": data, "epochs": 25, "workers": 1}
 
 
 @pytest.fixture(scope="module")
@@ -187,3 +187,30 @@ def test_an_interrupted_run_leaves_a_usable_model_and_resumes_to_the_same_weight
 
     with pytest.raises(UserError, match="--workers is 9, but the cluster has 2 CPUs"):
         boaflow.train(tmp_path / "crowded", **options | {"workers": 9})
+
+
+@pytest.mark.slow
+def test_training_on_a_base_keeps_its_vectors_and_needs_no_ray(tmp_path, python):
+    code = "import sys; sys.modules['ray'] = None; from boaflow.cli import main; sys.exit(main(sys.argv[1:]))"
+    options = "--base equivariant --preset quick --epochs 1 --batch-size 16 --no-ray".split()
+    done = python("-c", code, "train", "--out", tmp_path, *options)
+    assert done.returncode == 0, done.stderr
+    base, trained = boaflow.load_model(), boaflow.load_model(tmp_path)
+    context = boaflow.random_context(20, 12)
+    np.testing.assert_array_equal(trained.embed(context).attributes, base.embed(context).attributes)
+    assert trained.predict_concept_count(context) == base.predict_concept_count(context)
+    losses = pd.read_parquet(tmp_path / "losses.parquet")[["train_completion", "train_links"]]
+    assert (losses.iloc[1] < losses.iloc[0]).all()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"base": "paper"}, "not an equivariant model"),
+        ({"base": "equivariant", "hidden": 8}, "--base goes with none"),
+        ({"no_ray": True, "workers": 2}, "one worker"),
+    ],
+)
+def test_options_that_do_not_go_together_are_refused(options, message, tmp_path):
+    with pytest.raises(UserError, match=message):
+        boaflow.train(tmp_path, **options)

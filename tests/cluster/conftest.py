@@ -141,7 +141,7 @@ def commands(corpus, launch, tmp_path_factory):
         "generate": "boaflow generate --train 2400 --test 100 --size 12x12 --size 120x120 --max-intents 200",
         "long set": "boaflow generate --train 4000 --test 0 --size 120x120 --max-intents 0",
         "small set": "boaflow generate --train 300 --test 0 --size 8x8 --size 10x6",
-        "train": f"boaflow train --data {folder / 'small-set'} --epochs 60 --workers 2",
+        "train": f"boaflow train --model paper --data {folder / 'small-set'} --epochs 60 --workers 2",
         "ablate": "boaflow ablate --size 20 --size 150 --size-samples 8 --density 0.5 --concept-samples 200",
     }
 

@@ -267,7 +267,9 @@ def test_a_store_that_refuses_or_never_answers_is_named_within_a_minute(launch, 
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("line", ["generate --train 4000 --size 120x120 --max-intents 0", "train --preset quick"])
+@pytest.mark.parametrize(
+    "line", ["generate --train 4000 --size 120x120 --max-intents 0", "train --model paper --preset quick"]
+)
 def test_a_store_that_goes_silent_during_a_run_is_named_within_a_minute(launch, folder, seaweed, line):
     run = launch("boaflow", *line.split(), "--out", folder)
     stage = "training" if line.startswith("train") else "contexts"

@@ -125,7 +125,7 @@ def task(number):
 
 def training(number):
     out = f"{sys.argv[2]}/{number}"
-    return len(boaflow.train(out, data=sys.argv[2] + "/set", epochs=1 + 20 * number, workers=1).losses)
+    return len(boaflow.train(out, model="paper", data=sys.argv[2] + "/set", epochs=1 + 20 * number, workers=1).losses)
 
 def work(number):
     time.sleep(number)  # the second comes while Ray is starting

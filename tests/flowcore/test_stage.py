@@ -243,7 +243,7 @@ def test_a_gpu_that_torch_cannot_use_leaves_embedding_and_training_to_the_cores(
     assert "1 were used" in tdaflow.features(tmp_path / "a.csv", tmp_path / "features", prefix="say: ").summary
     assert json.loads((tmp_path / "features" / "run.json").read_text())["prefixes"] == {"minilm": "say: "}
     boaflow.generate(tmp_path / "set", train=40, test=0, size="6x6")
-    boaflow.train(tmp_path / "model", data=tmp_path / "set", epochs=1, workers=1)
+    boaflow.train(tmp_path / "model", model="paper", data=tmp_path / "set", epochs=1, workers=1)
     devices = [json.loads((tmp_path / out / "run.json").read_text())["devices"] for out in ("features", "model")]
     assert devices == [{"embed": best_device()}, {"train": "cuda" if best_device() == "cuda" else "cpu"}]
 

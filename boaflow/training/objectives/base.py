@@ -1,7 +1,7 @@
 """What the trainer asks of a model's objective."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -27,14 +27,28 @@ class Objective(ABC):
     schedule: Schedule
     LOSSES: ClassVar[dict[str, str]]
     """Each loss's name, and its title in a report."""
+    NEEDS_EXAMPLES: ClassVar[bool] = False
+    """Whether it also trains on the groups of `boaflow.training.examples`."""
 
     @abstractmethod
     def prepared(self, group: Batch) -> Any:
         """Contexts of one shape, as `losses` takes them."""
 
     @abstractmethod
-    def batch_size(self, shape: tuple[int, ...], asked: int) -> int:
-        """How many contexts of this shape go in a step."""
+    def batch_size(self, group: Any, asked: int) -> int:
+        """How many of this group's contexts go in a step."""
+
+    def measured(self, group: Any) -> Collection[str]:
+        """The losses that this group has. `losses` gives zero for the others."""
+        return self.LOSSES
+
+    def is_replayable(self, batch: Any) -> bool:
+        """Whether `losses` can be a CUDA graph: such batches have few shapes, and nothing waits for the GPU."""
+        return False
+
+    def for_development(self, group: Any) -> Any:
+        """A group as `losses` takes it, the same in every epoch."""
+        return group
 
     def varied(self, batch: Any, random: np.random.Generator, time: float) -> Any:
         return batch

@@ -1,8 +1,9 @@
-"""The equivariant model's three losses, each on a scale that suits contexts of every size.
+"""The equivariant model's losses, each on a scale that suits contexts of every size.
 
-Shuffling and duplication would change nothing, so there is no augmentation.
+Labelled contexts give three of them. Shuffling and duplication would change nothing, so those are not augmented.
 """
 
+from collections.abc import Collection
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ from boaflow.models.equivariant import Equivariant, log_expectation
 from boaflow.models.pairs import LANDMARKS
 from boaflow.models.spectrum import RANK, spectral_coordinates
 from boaflow.training.batches import Batch
+from boaflow.training.examples import Graphs, WholeTables
+from boaflow.training.objectives import completion, links
 from boaflow.training.objectives.base import Objective, density_entropy
 
 _PAIRS_PER_CONTEXT = 6000
@@ -43,7 +46,10 @@ class EquivariantObjective(Objective):
         "reconstruction": "Reconstruction (cross-entropy)",
         "co_intent": "Co-intent: log(1 + 10 x the share of variance missed)",
         "count": "Logarithm of the count (absolute error)",
+        "completion": "Hidden crosses (cross-entropy over a guess's)",
+        "links": "Later links (cross-entropy over a guess's)",
     }
+    NEEDS_EXAMPLES = True
 
     def prepared(self, group: Batch) -> StandardBatch:
         tables, co_intent = np.zeros_like(group.tables), np.zeros(group.co_intent.shape, np.float32)
@@ -59,15 +65,42 @@ class EquivariantObjective(Objective):
                 products[number, :height, :width] = objects @ attributes.T
         return StandardBatch(tables, shapes, expected, products, co_intent, np.log(group.concepts).astype(np.float32))
 
-    def batch_size(self, shape: tuple[int, ...], asked: int) -> int:
+    def batch_size(self, group: Any, asked: int) -> int:
         """Large contexts come fewer at a time, so that no step needs much more memory than another."""
+        shape = group.tables.shape
+        if isinstance(group, WholeTables | Graphs):
+            return (links if isinstance(group, Graphs) else completion).batch_size(shape, asked)
         pairs = sum(lines * min(lines, LANDMARKS) for lines in shape[1:])
         return int(np.clip(asked * _PAIRS_PER_CONTEXT // pairs, 1, asked))
 
-    def weights(self, time: float) -> list[float]:
-        return [1, 1, 4]
+    def measured(self, group: Any) -> Collection[str]:
+        if isinstance(group, StandardBatch):
+            return ["reconstruction", "co_intent", "count"]
+        return ["links" if isinstance(group, Graphs) else "completion"]
 
-    def losses(self, network: Equivariant, batch: StandardBatch, count: int) -> Tensor:
+    def is_replayable(self, batch: Any) -> bool:
+        return isinstance(batch, StandardBatch)
+
+    def varied(self, batch: Any, random: np.random.Generator, time: float) -> Any:
+        return completion.masked(batch, random) if isinstance(batch, WholeTables) else batch
+
+    def for_development(self, group: Any) -> Any:
+        return self.varied(group, np.random.default_rng(0), 0)
+
+    def weights(self, time: float) -> list[float]:
+        return [1, 1, 4, 1, 1]
+
+    def losses(self, network: Equivariant, batch: Any, count: int) -> Tensor:
+        if isinstance(batch, StandardBatch):
+            terms = self._lattice_losses(network, batch)
+        elif isinstance(batch, Graphs):
+            terms = links.loss(network.links, batch)[None]
+        else:
+            terms = completion.loss(network.completion, batch)[None]
+        first = list(self.LOSSES).index(next(iter(self.measured(batch))))
+        return functional.pad(terms, (first, count - first - len(terms)))
+
+    def _lattice_losses(self, network: Equivariant, batch: StandardBatch) -> Tensor:
         states = network(batch.tables, batch.shapes, batch.log_expected)
         rows, columns = states.rows, states.columns
         logits = network.calibrated(batch.products.float(), *network.traits(states))
@@ -91,9 +124,11 @@ class EquivariantObjective(Objective):
         )
 
     def guessing_losses(self, groups: list[Batch]) -> dict[str, float]:
+        if not groups:
+            return {"completion": 1, "links": 1}
         logs = np.log(np.concatenate([group.concepts for group in groups]))
         return {
             "reconstruction": density_entropy(groups),
             "co_intent": float(np.log1p(_CO_INTENT_GAIN)),
             "count": float(np.abs(logs - logs.mean()).mean()),
-        }
+        } | self.guessing_losses([])

@@ -15,7 +15,7 @@ from flowcore.errors import UserError
 
 DUPLICATION, FLIP = 0.1, 0.01
 _KL_WEIGHT, _COUNT_WEIGHT = 1e-3, 5
-_MOST_CELLS_PER_BATCH = 200_000
+_MOST_CELLS_PER_BATCH = 400_000
 
 
 class NoisyBatch(NamedTuple):
@@ -61,8 +61,8 @@ class PaperObjective(Objective):
     def prepared(self, group: Batch) -> NoisyBatch:
         return NoisyBatch(*group, np.zeros((len(group.tables), 1, 1), np.float32))
 
-    def batch_size(self, shape: tuple[int, ...], asked: int) -> int:
-        if (cells := min(shape[0], asked) * shape[1] * shape[2]) > _MOST_CELLS_PER_BATCH:
+    def batch_size(self, group: Batch | NoisyBatch, asked: int) -> int:
+        if (cells := group.tables[:asked].size) > _MOST_CELLS_PER_BATCH:
             raise UserError(
                 f"a batch would have {cells:,} cells and need about {cells * 15e3 / 2**30:.0f} GiB "
                 f"(the limit is {_MOST_CELLS_PER_BATCH:,}); lower --batch-size or use smaller contexts"

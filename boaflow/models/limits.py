@@ -1,0 +1,46 @@
+"""What completion and link prediction take. Settings read this, so it imports neither torch nor numpy."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from flowcore.errors import UserError, shown
+
+USUAL_SHARE = 0.1
+"""The completion network's logits are for a table that has lost this share of its crosses."""
+MOST_LINKED = 5000
+_SHORTER_SIDE, _LONGER_SIDE, _MOST_CELLS = 3000, 1_000_000, 100_000_000
+
+
+def predicts(settings: Mapping[str, Any]) -> bool:
+    """Whether a model with these settings has the networks for missing crosses and links."""
+    return bool(settings.get("network", {}).get("predicts"))
+
+
+def check_predicts(settings: Mapping[str, Any], what: str) -> None:
+    if not predicts(settings):
+        kind = "the paper's" if settings.get("model") == "paper" else "of format 1"
+        raise UserError(
+            f"{what} predicts neither missing crosses nor links, as it is {kind}; "
+            "use the default model, or train an equivariant one"
+        )
+
+
+def check_completable(shape: tuple[int, int], what: str) -> None:
+    """Memory grows as the square of the shorter side, and time with the cells and the longer side."""
+    if min(shape) > _SHORTER_SIDE or max(shape) > _LONGER_SIDE or shape[0] * shape[1] > _MOST_CELLS:
+        raise UserError(
+            f"{what} has {shape[0]:,} x {shape[1]:,} cells, and completion takes up to {_MOST_CELLS:,}, with sides of "
+            f"up to {_SHORTER_SIDE:,} and {_LONGER_SIDE:,}; take a part of it"
+        )
+
+
+def check_share(share: float) -> None:
+    if not 0 < share < 1:
+        raise UserError(f"the share of missing crosses must lie between 0 and 1, not {shown(share)}")
+
+
+def check_linkable(objects: int, what: str) -> None:
+    if objects > MOST_LINKED:
+        raise UserError(
+            f"{what} has {objects:,} objects, and link prediction takes up to {MOST_LINKED:,}; take a part of it"
+        )
