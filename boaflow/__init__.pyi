@@ -2,6 +2,7 @@ from .contexts.context import Context as Context
 from .contexts.files import read_context as read_context
 from .contexts.files import write_context as write_context
 from .contexts.generators import random_context as random_context
+from .contexts.scaling.frames import scale as scale
 from .lattice.basis import canonical_basis as canonical_basis
 from .lattice.concept_lattice import ConceptLattice as ConceptLattice
 from .lattice.concept_lattice import concept_lattice as concept_lattice
@@ -12,6 +13,8 @@ from .lattice.exact import concept_batches as concept_batches
 from .lattice.exact import concepts as concepts
 from .lattice.exact import count_concepts as count_concepts
 from .lattice.rules import association_rules as association_rules
+from .models.embedding import Embedding as Embedding
+from .models.embedding_files import load_embedding as load_embedding
 from .models.storage import load_model as load_model
 from .pipeline.ablation import ablate as ablate
 from .pipeline.commands import implications as implications

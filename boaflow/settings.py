@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, Pos
 
 from boaflow.contexts.formats import FORMAT_OF_SUFFIX, FORMATS, WRITERS
 from boaflow.contexts.generators import GENERATORS, check_generator
+from boaflow.contexts.scaling.choice import SCALES, checked_scales
 from boaflow.lattice.limits import MOST_KEPT, MOST_LISTED, MOST_ORDERED, RANKINGS
 from boaflow.lattice.support import checked_support
 from boaflow.models.limits import USUAL_SHARE
@@ -21,8 +22,11 @@ class ReadingOptions(Settings):
     """The keywords of `read_context`."""
 
     format: str | None = Field(None, title="NAME", description=f"{in_words(FORMATS)} (default: detected)")
-    scale: Literal["nominal"] | None = Field(
-        None, title="nominal", description="read many-valued columns, with an attribute for each value"
+    scale: Annotated[list[Any], BeforeValidator(checked_scales)] = Field(
+        [],
+        title="[COLUMN:]SCALE",
+        description=f"turn numbers and categories into attributes: {in_words(SCALES)}; "
+        "bins/4 cuts at quartiles and bins=18,65 at those values, as do the ordinal scales; repeatable",
     )
     header: bool | None = Field(None, title="yes|no", description="whether a table's first row names its columns")
     names: str | None = Field(
@@ -255,7 +259,20 @@ class EvaluateSettings(ReadingOptions, _ModelSettings):
 
 
 class EmbedSettings(ReadSettings, _ModelSettings):
-    pass
+    like: Where | None = Field(
+        None, title="DIR", description="an earlier run of this command, whose axes to use; shared names align the two"
+    )
+    place: bool = Field(False, description="keep that run's vectors, and add the objects and attributes that it lacks")
+    neighbours: int = Field(5, ge=0, le=100, description="how many to list for each object and attribute")
+    near: Several[Annotated[str, Field(coerce_numbers_to_str=True)]] = Field(
+        [], title="NAME", description="print the nearest to this object or attribute; repeatable"
+    )
+
+    @model_validator(mode="after")
+    def _places_somewhere(self) -> Self:
+        if self.place and not self.like:
+            raise ValueError("--place needs the run to place them in; give --like DIR")
+        return self
 
 
 class CompleteSettings(ReadSettings, _ModelSettings):

@@ -41,6 +41,10 @@ def choices(name: str, known: Iterable[str], most: int = 16) -> str:
     return "choose from " + ", ".join(map(shown, known[:most])) + (", ..." if len(known) > most else "")
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def first_few(names: Sequence[str], most: int = 5) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 

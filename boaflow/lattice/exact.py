@@ -48,7 +48,9 @@ def concept_batches(context: Any, min_support: float = 0, extents: bool = True, 
     yield from wanted.unwalked(walker.table)
 
 
-def concepts(context: Any, min_support: float = 0, *, min_size: int = 0, max_size: int | None = None, maximal: bool = False) -> Iterator[tuple[tuple[Any, ...], tuple[Any, ...]]]:
+def concepts(
+    context: Any, min_support: float = 0, *, min_size: int = 0, max_size: int | None = None, maximal: bool = False
+) -> Iterator[tuple[tuple[Any, ...], tuple[Any, ...]]]:
     """Each concept with at least `min_support` objects, lazily, as tuples of names: (extent, intent).
 
     The sizes bound the number of attributes. `maximal` keeps the intents that lie in no other with enough objects.
@@ -58,7 +60,9 @@ def concepts(context: Any, min_support: float = 0, *, min_size: int = 0, max_siz
     [(('duck', 'swan'), ('swims',)), (('swan',), ('swims', 'white'))]
     """
     context = as_context(context)
-    for extents, intents in concept_batches(context, min_support, min_size=min_size, max_size=max_size, maximal=maximal):
+    for extents, intents in concept_batches(
+        context, min_support, min_size=min_size, max_size=max_size, maximal=maximal
+    ):
         yield from zip(extents.named(context.objects), intents.named(context.attributes), strict=True)
 
 

@@ -15,7 +15,14 @@ from flowcore.errors import UserError
 
 small_tables = arrays(bool, array_shapes(min_dims=2, max_dims=2, min_side=0, max_side=8))
 # Between them they have small, bitset and list nodes, and are walked as they are and flipped.
-LARGER = [(40, 14, 0.4, 0), (14, 40, 0.4, 0), (300, 12, 0.3, 0), (300, 30, 0.3, 40), (1200, 400, 0.004, 0), (6000, 300, 0.008, 4)]
+LARGER = [
+    (40, 14, 0.4, 0),
+    (14, 40, 0.4, 0),
+    (300, 12, 0.3, 0),
+    (300, 30, 0.3, 40),
+    (1200, 400, 0.004, 0),
+    (6000, 300, 0.008, 4),
+]
 
 
 def as_table(sets, width):
@@ -134,12 +141,12 @@ def test_a_search_that_skips_subtrees_misses_none_of_the_top(lopsided, objects, 
 
 
 def test_a_lattice_that_cannot_be_walked_is_refused_but_has_a_top():
-    table = 1 - np.eye(80)
+    table = 1 - np.eye(70)
     with pytest.raises(UserError, match="--min-support or --top"):
         concept_lattice(table)
-    assert concept_lattice(table, top=81, by="delta").support.tolist() == [80] + [79] * 80
+    assert concept_lattice(table, top=71, by="delta").support.tolist() == [70] + [69] * 70
     with pytest.raises(UserError, match="--by delta"):
-        concept_lattice(table, top=81)
+        concept_lattice(table, top=71)
 
 
 def walked(table, spans, seed):
@@ -161,7 +168,9 @@ def test_spans_give_the_order_of_one_walk(lopsided, objects, attributes, density
 
 def test_keys_that_give_two_intents_one_code_are_replaced(monkeypatch):
     keys, table = cover_walker.column_keys, ~np.eye(4, dtype=bool)
-    monkeypatch.setattr(cover_walker, "column_keys", lambda width, seed: keys(width, seed)[np.arange(width) * bool(seed)])
+    monkeypatch.setattr(
+        cover_walker, "column_keys", lambda width, seed: keys(width, seed)[np.arange(width) * bool(seed)]
+    )
     check_lattice(concept_lattice(table), table)
 
 
@@ -193,7 +202,9 @@ def selected(concepts, min_size, max_size, maximal):
 
 @settings(max_examples=150)
 @given(small_tables, st.integers(0, 3), st.integers(0, 2), st.integers(2, 9), st.booleans())
-def test_any_selection_from_a_small_lattice_follows_the_definition(definition, table, min_support, least, most, maximal):
+def test_any_selection_from_a_small_lattice_follows_the_definition(
+    definition, table, min_support, least, most, maximal
+):
     found = boaflow.concepts(table, min_support, min_size=least, max_size=most, maximal=maximal)
     assert sorted(found) == selected(definition(table, min_support).concepts, least, most, maximal)
 

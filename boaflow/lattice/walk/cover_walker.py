@@ -16,6 +16,7 @@ from boaflow.lattice.walk.covers import (
     STATUS,
     Covers,
     advance_with_covers,
+    delta_of,
 )
 from boaflow.lattice.walk.state import with_doubled
 from boaflow.lattice.walk.walker import WHOLE, Span, Walker
@@ -60,14 +61,15 @@ class CoverWalker(Walker):
         super().__init__(table, span, lists=True, rows=rows or table.flipped, limit=limit)
         self._cursor["stops_at_nodes"] = True
         notes_covers, width = min_confidence is not None, table.width + LANES
-        status = (0, 0, notes_covers, min_confidence or 0, table.has_empty_extent, bottom_code(table, seed), 0, 0)
+        least_share = 0 if table.flipped else min_confidence or 0  # confidence is a share of objects
+        status = (0, 0, notes_covers, least_share, table.has_empty_extent, bottom_code(table, seed), 0, 0)
         self._covers = Covers(
             np.array([status], STATUS),
             column_keys(table.width, seed),
             np.empty((_FIRST_CONCEPTS, 3), np.int32),
             np.empty(_FIRST_CONCEPTS, np.uint64),
             np.empty(8 * _FIRST_CONCEPTS, np.uint64),
-            *(np.empty(width, kind) for kind in (np.uint64, np.uint16, np.uint16, np.uint64, np.int64)),
+            *(np.empty(width, kind) for kind in (np.uint64, np.uint16, np.uint16, np.int64)),
         )
         self._status = self._covers.status[0]
 
@@ -80,6 +82,7 @@ class CoverWalker(Walker):
     def skip_below(self, least_rows: int, least_rank: int) -> None:
         """From now on. Some concepts below these bounds are still met."""
         self._status["least_rows"], self._status["least_rank"] = least_rows, least_rank
+        self._cursor["min_member_rows"] = max(least_rows, delta_of(least_rank))  # Δ is at most the support
 
     def _take_sizes(self) -> np.ndarray:
         sizes = self._covers.sizes[: self._status["concepts"]]
