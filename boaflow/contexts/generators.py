@@ -20,6 +20,8 @@ GENERATORS = {
     "baskets": "boaflow.contexts.random_tables:baskets",
     "logical": "boaflow.contexts.random_tables:logical",
     "spatial": "boaflow.contexts.random_tables:spatial",
+    "profiles": "boaflow.contexts.random_tables:profiles",
+    "subsets": "boaflow.contexts.random_tables:subsets",
 }
 _function = cache(pkgutil.resolve_name)
 
@@ -35,7 +37,7 @@ def random_context(
 ) -> "Context":
     """A context from one of `GENERATORS`. Its expected density is `density`.
 
-    It is only roughly so for "scaled", "nominal" and "logical".
+    It is only roughly so for "scaled", "nominal", "logical", "profiles" and "subsets".
     """
     import numpy as np
 

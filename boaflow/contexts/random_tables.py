@@ -166,3 +166,27 @@ def spatial(random: np.random.Generator, objects: int, attributes: int, density:
         gaps = np.minimum(gaps, 1 - gaps)
     distances = gaps.max(axis=-1) * random.lognormal(0, random.random() ** 2, attributes)
     return _densest(np.exp(random.uniform(-8, -2)) * random.standard_normal(distances.shape) - distances, density)
+
+
+def profiles(random: np.random.Generator, objects: int, attributes: int, density: float) -> np.ndarray:
+    """Each object has the attributes that suit it best, and about as many as any other object."""
+    factors = random.integers(1, 6)
+    scores = random.standard_normal((objects, factors)) @ random.standard_normal((factors, attributes)) / factors**0.5
+    scores += random.random() * random.standard_normal(attributes)
+    scores += np.exp(random.uniform(-3, 0)) * random.standard_normal(scores.shape)
+    sizes = density * attributes * random.lognormal(0, random.uniform(0, 0.3), (objects, 1))
+    return (-scores).argsort(axis=1).argsort(axis=1) + 0.5 < sizes
+
+
+def subsets(random: np.random.Generator, objects: int, attributes: int, density: float) -> np.ndarray:
+    """Objects and attributes are subsets of one small set, with a cross where they overlap enough, or little enough."""
+    ground = random.integers(4, 8 + round(np.log2(objects * attributes)))
+    rows, columns = (
+        random.random((count, ground)).argsort(axis=1)
+        < random.integers(1, ground // 2 + 1) + random.integers(random.integers(1, 4), size=(count, 1))
+        for count in (objects, attributes)
+    )
+    overlaps = rows.astype(np.float32) @ columns.T
+    scores = -overlaps if random.random() < 0.3 else overlaps - random.integers(2) * columns.sum(axis=1)
+    tables = [scores >= level for level in np.unique(scores)]
+    return min(tables, key=lambda table: abs(table.mean() - density))

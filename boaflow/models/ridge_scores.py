@@ -8,8 +8,10 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
+from boaflow.models.inverse import positive_inverse
+
 # A penalty is a factor times a power of the columns' mean size. The last number says whether columns are centred.
-_PENALTIES = ((0.3, 0.25, 1), (1.0, 0.5, 1), (2.0, 0.9, 1), (2.0, 0.6, 0))
+_PENALTIES = ((0.05, 0.25, 1), (0.3, 0.25, 1), (1.0, 0.5, 1), (2.0, 0.9, 1), (2.0, 0.6, 0))
 RIDGE_SCORES = 5 * len(_PENALTIES)
 
 
@@ -34,7 +36,7 @@ class Ridge(NamedTuple):
         penalties = torch.cat([factor * usual**power for factor, power, _ in _PENALTIES], 1)
         centres = torch.cat([sizes / height * is_centred for *_, is_centred in _PENALTIES], 1)
         identity = torch.eye(gram.shape[-1], device=gram.device)
-        inverses = torch.linalg.inv_ex(gram - height * centres.mT * centres + penalties * identity).inverse
+        inverses = positive_inverse(gram - height * centres.mT * centres + penalties * identity)
         return cls(penalties, centres, inverses)
 
     def partial_correlations(self) -> Tensor:

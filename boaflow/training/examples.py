@@ -19,36 +19,40 @@ _GENERATORS = {
     "baskets": 2.5,
     "scaled": 1.5,
     "spatial": 1.5,
+    "profiles": 2,
+    "subsets": 1,
     "dirichlet": 0.25,
     "independent": 0.25,
 }
 """With their weights."""
 _TABLES = {
-    (6, 5): 1280,
-    (9, 7): 2560,
-    (13, 6): 1280,
-    (12, 10): 2560,
-    (18, 8): 1280,
-    (16, 14): 2560,
-    (24, 6): 1280,
-    (34, 11): 2560,
-    (28, 24): 2560,
-    (70, 20): 2560,
-    (55, 40): 2560,
-    (110, 40): 1920,
-    (200, 24): 1280,
-    (150, 64): 1000,
-    (420, 36): 800,
-    (400, 80): 500,
-    (240, 180): 160,
-    (2000, 70): 240,
-    (5000, 120): 100,
-    (1000, 300): 60,
-    (6000, 600): 20,
+    (6, 5): 3840,
+    (8, 6): 3840,
+    (9, 8): 5120,
+    (13, 6): 3840,
+    (12, 10): 6400,
+    (18, 8): 3840,
+    (16, 14): 6400,
+    (24, 6): 2560,
+    (34, 11): 5120,
+    (28, 24): 5120,
+    (70, 20): 5120,
+    (55, 40): 3840,
+    (110, 40): 2560,
+    (200, 24): 1920,
+    (150, 64): 1280,
+    (420, 36): 960,
+    (400, 80): 720,
+    (240, 180): 200,
+    (2000, 60): 400,
+    (4000, 130): 160,
+    (1000, 300): 100,
+    (5000, 600): 30,
 }
-_GRAPHS = {40: 512, 80: 720, 150: 640, 260: 400, 400: 120}
-_FULL_SET, _DEV_SHARE = 80_000, 0.05
-_SHARES = {"quick": 0.02, "cpu": 0.25, "full": 1.0}
+"""How many of each shape the full set has."""
+_GRAPHS = {40: 640, 80: 1024, 150: 900, 250: 600, 400: 160}
+_FULL_SET, _DEV_SHARE = 80_000, 0.03
+_SHARES = {"quick": 0.004, "cpu": 0.08, "full": 1.0}
 _CELLS_PER_JOB, _MOST_PER_JOB, _ATTEMPTS = 4_000_000, 640, 4
 
 
@@ -84,31 +88,50 @@ def _useful_lines(table: np.ndarray, is_distinct: bool) -> np.ndarray:
     return lines
 
 
+def _drawn_table(random: np.random.Generator, generator: str, objects: int, attributes: int) -> np.ndarray:
+    """At a random density, and varied as real tables are."""
+    sparsest = min(1.5 / min(objects, attributes), 0.25)
+    density = sparsest * (0.65 / sparsest) ** random.random() ** (0.5 if attributes < 150 else 1.5)
+    drawn = attributes
+    if generator in ("nominal", "scaled"):
+        density = random.uniform(0.12, 0.6)
+        if random.random() < 0.3:  # some values, such as "no", have no attribute
+            drawn += random.integers(attributes) + 1
+    elif attributes < 100 and random.random() < 0.15:  # some attributes come with their negations
+        drawn -= min(random.integers(attributes) + 1, attributes // 2)
+    table = random_context(objects, drawn, density, generator, int(random.integers(2**63))).to_array()
+    table = random.permutation(table[:, random.permutation(drawn)])
+    table = np.hstack([table, ~table])[:, :attributes]
+    return ~table if attributes < 100 and random.random() < 0.06 else table
+
+
+def _fill_empty_columns(random: np.random.Generator, table: np.ndarray) -> None:
+    """Each takes some crosses of another, as if a value had been split in two. That keeps a nominal scale whole."""
+    sizes = table.sum(axis=0)
+    for empty in np.flatnonzero(sizes == 0):
+        if len(divisible := np.flatnonzero(sizes > 1)):
+            source = random.choice(divisible)
+            count = min(random.geometric(0.6), sizes[source] - 1)
+            moved = random.choice(np.flatnonzero(table[:, source]), count, replace=False)
+            table[moved, source], table[moved, empty] = False, True
+            sizes[source] -= count
+
+
 def _table(random: np.random.Generator, objects: int, attributes: int) -> np.ndarray:
-    """People seldom write down an empty line, and often no line twice. Most of these tables follow them."""
+    """People seldom write down an empty line, and often no row twice. Most of these tables follow them."""
     weights = np.array(list(_GENERATORS.values()))
-    generator = random.choice(list(_GENERATORS), p=weights / weights.sum())
-    is_tidy, is_distinct = random.random(2) < [0.85, 0.5]
+    generator = str(random.choice(list(_GENERATORS), p=weights / weights.sum()))
+    if random.random() < 0.15:
+        return _drawn_table(random, generator, objects, attributes)
+    is_distinct = random.random() < 0.6
     for _ in range(_ATTEMPTS):
-        sparsest = min(1.5 / min(objects, attributes), 0.25)
-        density = sparsest * (0.6 / sparsest) ** random.random() ** (0.6 if attributes < 150 else 1.5)
-        is_scaled = generator in ("nominal", "scaled")
-        if is_scaled:
-            density = random.uniform(0.12, 0.6)
-        # Real tables leave out some values' attributes, such as those for "no".
-        spare = attributes * (random.random() < 0.3) if is_scaled else is_tidy * (1 + attributes // 5)
-        drawn = objects + is_tidy * min(objects, 500), attributes + spare
-        table = random_context(*drawn, density, generator, int(random.integers(2**63))).to_array()
-        table = random.permutation(table[:, random.permutation(drawn[1])]) ^ (
-            random.random() < 0.06 * (attributes < 100)
-        )
-        if is_tidy and len(rows := _useful_lines(table, is_distinct)) >= objects:
-            table = table[rows[:objects]]
-            return table[:, np.argsort(~table.any(axis=0), kind="stable")[:attributes]]
-        if not is_tidy:
+        table = _drawn_table(random, generator, objects + min(3 * objects, 400), attributes)
+        if len(rows := _useful_lines(table, is_distinct)) >= objects:
+            table = table[rows]
             break
-        is_distinct &= random.random() < 0.5
-    return table[:objects, :attributes]
+        is_distinct &= random.random() < 0.6
+    _fill_empty_columns(random, table := table[:objects])
+    return table
 
 
 def _whole_table(random: np.random.Generator, shape: tuple[int, int]) -> WholeTables:
@@ -134,8 +157,8 @@ _KINDS: dict[str, tuple[Any, Any, dict[tuple[int, int], int]]] = {
 
 
 def example_share(contexts: int, preset: str) -> float:
-    """Of all examples: in proportion to any labelled contexts, so that a small set stays quick, or the preset's."""
-    return min(contexts / _FULL_SET, 1) if contexts else _SHARES[preset]
+    """Of all examples: the preset's, or less beside few labelled contexts, so that a small set stays quick."""
+    return min(contexts / _FULL_SET or 1, _SHARES[preset])
 
 
 def example_jobs(share: float, seed: int) -> list[ExampleJob]:

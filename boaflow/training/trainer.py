@@ -57,7 +57,7 @@ class Trainer:
         for values, gradient in zip(parameters, self.gradient.split([one.numel() for one in parameters]), strict=True):
             values.grad = gradient.view_as(values)
         self._optimiser = torch.optim.Adam(parameters, fused=True)
-        self._graphs = CudaGraphs() if self.gradient.is_cuda else None
+        self._graphs = CudaGraphs() if self.gradient.is_cuda and self.objective.IS_REPLAYABLE else None
 
     def _on_device(self, arrays: Iterable[Any]) -> list[Tensor]:
         tensors = map(torch.tensor, arrays)
@@ -83,7 +83,7 @@ class Trainer:
         tensors = self._on_device([np.array(self.objective.weights(time), np.float32), *share])
         if not len(share.tables):
             self._exchanged.zero_()
-        elif self._graphs and self.objective.is_replayable(batch):
+        elif self._graphs:
             self._graphs.run(len(batch.tables), backpropagate, tensors)
         else:
             backpropagate(tensors)

@@ -29,6 +29,8 @@ class Objective(ABC):
     """Each loss's name, and its title in a report."""
     NEEDS_EXAMPLES: ClassVar[bool] = False
     """Whether it also trains on the groups of `boaflow.training.examples`."""
+    IS_REPLAYABLE: ClassVar[bool] = False
+    """Whether `losses` can be a CUDA graph: its batches have few shapes, and nothing in it waits for the GPU."""
 
     @abstractmethod
     def prepared(self, group: Batch) -> Any:
@@ -41,10 +43,6 @@ class Objective(ABC):
     def measured(self, group: Any) -> Collection[str]:
         """The losses that this group has. `losses` gives zero for the others."""
         return self.LOSSES
-
-    def is_replayable(self, batch: Any) -> bool:
-        """Whether `losses` can be a CUDA graph: such batches have few shapes, and nothing waits for the GPU."""
-        return False
 
     def for_development(self, group: Any) -> Any:
         """A group as `losses` takes it, the same in every epoch."""

@@ -49,7 +49,7 @@ class EquivariantObjective(Objective):
         "completion": "Hidden crosses (cross-entropy over a guess's)",
         "links": "Later links (cross-entropy over a guess's)",
     }
-    NEEDS_EXAMPLES = True
+    NEEDS_EXAMPLES = IS_REPLAYABLE = True
 
     def prepared(self, group: Batch) -> StandardBatch:
         tables, co_intent = np.zeros_like(group.tables), np.zeros(group.co_intent.shape, np.float32)
@@ -77,9 +77,6 @@ class EquivariantObjective(Objective):
         if isinstance(group, StandardBatch):
             return ["reconstruction", "co_intent", "count"]
         return ["links" if isinstance(group, Graphs) else "completion"]
-
-    def is_replayable(self, batch: Any) -> bool:
-        return isinstance(batch, StandardBatch)
 
     def varied(self, batch: Any, random: np.random.Generator, time: float) -> Any:
         return completion.masked(batch, random) if isinstance(batch, WholeTables) else batch
