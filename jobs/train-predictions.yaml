@@ -3,6 +3,7 @@
 #   boaflow train --out runs/model --config jobs/train-predictions.yaml
 base: equivariant
 preset: cpu
-batch_size: 16
+epochs: [1, 10]
+batch_size: 32
 learning_rate: 0.002
 seed: 0

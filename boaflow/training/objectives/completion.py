@@ -12,7 +12,7 @@ from boaflow.training.examples import WholeTables
 
 _SHARE_FACTOR = 2.5
 """The hidden share is within this factor of the usual one."""
-_CELLS_PER_CONTEXT, _PAIRS_PER_CELL = 1500, 8
+_CELLS_PER_CONTEXT, _PAIRS_PER_CELL = 500, 8
 
 
 class MaskedTables(NamedTuple):
@@ -27,7 +27,7 @@ class MaskedTables(NamedTuple):
 def batch_size(shape: tuple[int, ...], asked: int) -> int:
     """A table costs the cells of one block, and the pairs of that block's rows with the voting rows."""
     cells = min(shape[1], BLOCK_ROWS) * (shape[2] + min(shape[1], VOTING_ROWS) // _PAIRS_PER_CELL)
-    return max(min(asked * _CELLS_PER_CONTEXT // cells, asked // 2), 1)
+    return max(min(asked * _CELLS_PER_CONTEXT // cells, asked), 1)
 
 
 def masked(batch: WholeTables, random: np.random.Generator) -> MaskedTables:

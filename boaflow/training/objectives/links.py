@@ -7,7 +7,7 @@ from torch.nn import functional
 from boaflow.models.links import Links
 from boaflow.training.examples import Graphs
 
-_PAIRS_PER_CONTEXT = 3000
+_PAIRS_PER_CONTEXT = 2000
 _FEWEST_NATS = 20
 
 
