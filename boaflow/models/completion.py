@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from boaflow.models.limits import USUAL_SHARE
-from boaflow.models.ridge_scores import RIDGE_SCORES, Ridge, stretched
+from boaflow.models.ridge_scores import RIDGE_FITS, RIDGE_SCORES, Ridge, stretched
 
 BLOCK_ROWS, VOTING_ROWS = 128, 1024
 _WIDTH, _LAYERS, _HEADS, _VALUES, _RULES, _VOTES = 32, 3, 4, 8, 4, 4
@@ -87,7 +87,7 @@ class Completion(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.column_pairs = nn.Sequential(
-            nn.Linear(_PAIR_FEATURES + 4, _PAIR_WIDTH), nn.SiLU(), nn.Linear(_PAIR_WIDTH, 2 * _RULES + _LAYERS * _HEADS)
+            nn.Linear(_PAIR_FEATURES + RIDGE_FITS, _PAIR_WIDTH), nn.SiLU(), nn.Linear(_PAIR_WIDTH, 2 * _RULES + _LAYERS * _HEADS)
         )
         self.row_pairs = nn.Sequential(nn.Linear(_PAIR_FEATURES + 1, _PAIR_WIDTH), nn.SiLU())
         self.vote_weights, self.row_biases = nn.Linear(_PAIR_WIDTH, _VOTES), nn.Linear(_PAIR_WIDTH, _LAYERS * _HEADS)

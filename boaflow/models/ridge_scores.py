@@ -12,7 +12,8 @@ from boaflow.models.inverse import positive_inverse
 
 # A penalty is a factor times a power of the columns' mean size. The last number says whether columns are centred.
 _PENALTIES = ((0.05, 0.25, 1), (0.3, 0.25, 1), (1.0, 0.5, 1), (2.0, 0.9, 1), (2.0, 0.6, 0))
-RIDGE_SCORES = 5 * len(_PENALTIES)
+RIDGE_FITS = len(_PENALTIES)
+RIDGE_SCORES = 5 * RIDGE_FITS
 
 
 def stretched(values: Tensor) -> Tensor:
