@@ -23,7 +23,13 @@ from boaflow.evaluation.years import read_years
 from flowcore.location import Location
 from flowcore.statistics import margin
 
-UNLISTED = {"fimi/chess.dat": {}, "formats/conexp-clj/house-votes-84.data": {"scale": "nominal"}}
+UNLISTED = {
+    "fimi/chess.dat": {},
+    "formats/conexp-clj/digits.cex": {},
+    "formats/conexp-clj/galicia.slf": {},
+    "formats/conexp-clj/my.cxt": {},
+    "formats/conexp-clj/house-votes-84.data": {"scale": "nominal", "header": False},
+}
 CROSSES_IN_ALL, MOST_REPEATS = 30_000, 50
 
 
