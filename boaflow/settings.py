@@ -14,7 +14,7 @@ from boaflow.lattice.support import checked_support
 from boaflow.models.limits import USUAL_SHARE
 from flowcore.settings import Encoding, Quoting, Settings, Several, Where, in_words, one_of
 
-_MOST_OBJECTS, _MOST_ATTRIBUTES, _MOST_CELLS = 20_000, 5000, 25_000_000
+_LONGEST_SIDE = 5000
 _OUT = "folder or URI for the results; the same command resumes there"
 
 
@@ -123,13 +123,9 @@ class ConceptSettings(_ListSettings):
 
 def _checked_size(size: str) -> str:
     match = re.fullmatch(r"(\d+)\s*[xX×]\s*(\d+)", size.strip())
-    objects, attributes = map(int, match.groups()) if match else (0, 0)
-    if not (objects <= _MOST_OBJECTS and attributes <= _MOST_ATTRIBUTES and 0 < objects * attributes <= _MOST_CELLS):
-        raise ValueError(
-            f"size {size!r}: write objects by attributes, such as 20x30, with 1 to {_MOST_OBJECTS} objects, "
-            f"1 to {_MOST_ATTRIBUTES} attributes and up to {_MOST_CELLS:,} cells"
-        )
-    return f"{objects}x{attributes}"
+    if not match or not all(1 <= int(side) <= _LONGEST_SIDE for side in match.groups()):
+        raise ValueError(f"size {size!r}: write objects by attributes, such as 20x30, each from 1 to {_LONGEST_SIDE}")
+    return "x".join(str(int(side)) for side in match.groups())
 
 
 class GenerateSettings(Settings):
@@ -154,7 +150,6 @@ class GenerateSettings(Settings):
     )
     max_intents: NonNegativeInt = Field(100_000, description="store the intents of lattices up to this size")
     max_exact: PositiveFloat = Field(1e8, description="estimate the labels of larger lattices, and mark them")
-    effort: float = Field(1, gt=0, le=1000, title="X", description="of such an estimate; 1 is a second or two")
     seed: NonNegativeInt = Field(0, description="fixes every context")
 
     @model_validator(mode="after")
@@ -167,7 +162,7 @@ class GenerateSettings(Settings):
 _MODEL = "a folder that `boaflow train` wrote, or a shipped model: equivariant (the default) or paper"
 _EPOCHS = {
     "paper": {"quick": [3, 11], "cpu": [50, 480], "full": [5000, 5000]},
-    "equivariant": {"quick": [1, 5], "cpu": [1, 7], "full": [2, 28]},
+    "equivariant": {"quick": [1, 5], "cpu": [1, 7], "full": [2, 39]},
 }
 _STARTING_POINTS = {
     "paper": {"hidden": 32, "batch_size": 32, "learning_rate": 3e-3},

@@ -1,4 +1,5 @@
-# The default model, boaflow/models/shipped/equivariant, on the mixed set of boaflow/training/datasets.py:
+# The whole default model, with the recipe of the shipped vectors, count and co-intent. Its labelled contexts are
+# those of boaflow/training/datasets.py:
 #   boaflow train --out runs/model --config jobs/train-equivariant-model.yaml
 model: equivariant
 preset: full

@@ -25,8 +25,8 @@ class Labels(NamedTuple):
     """In batches; None if there are too many."""
 
 
-def label(context: Context, max_intents: int, max_exact: float, seed: int, effort: float = 1) -> Labels:
-    """Intents are kept up to `max_intents` concepts. Slow lattices past `max_exact` are sampled, with this `effort`."""
+def label(context: Context, max_intents: int, max_exact: float, seed: int) -> Labels:
+    """Intents are kept up to `max_intents` concepts. Slow lattices past `max_exact` are sampled."""
     table = clarify_for_pairs(context)
     counts = new_pair_counts(table)
     walker = Walker(table, lists=max_intents > 0, pairs=counts, rows=False)
@@ -38,7 +38,7 @@ def label(context: Context, max_intents: int, max_exact: float, seed: int, effor
             break
     is_slow = not walker.finished and not walker.run(_UNSAMPLED_EFFORT)
     if is_slow and rough_samples(table, seed, max_exact).concepts > max_exact / 2:
-        samples = precise_samples(table, seed, pairs=True, effort=effort)
+        samples = precise_samples(table, seed, pairs=True)
         if samples.concepts > max_exact:
             counts[: table.width, : table.width] = samples.pairs
             return Labels(samples.estimate(), similarity(counts, table), None)

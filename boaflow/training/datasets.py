@@ -5,7 +5,6 @@ from typing import Any
 _ALL = ["independent", "dirichlet", "latent", "taxonomy", "scaled"]
 # A few nearly full Dirichlet rows give a large context more concepts than anyone could use.
 _TAME = [name for name in _ALL if name != "dirichlet"]
-_STRUCTURED = ["nominal", "baskets", "logical", "spatial", "profiles", "subsets"]
 _MIXED: dict[str, tuple[int, list[str], list[float], list[str]]] = {
     "paper": (20_000, ["5x5", "10x10", "10x20", "20x10", "20x20"], [0.3], ["independent"]),
     "small": (
@@ -34,14 +33,7 @@ _MIXED: dict[str, tuple[int, list[str], list[float], list[str]]] = {
         [0.1, 0.2, 0.28, 0.3, 0.32],
         ["independent"],
     ),
-    "structured": (7200, ["10x8", "16x16", "36x20", "70x24", "110x44"], [0.1, 0.2, 0.3, 0.5], _STRUCTURED),
-    "nominal": (1500, ["200x40", "400x50", "300x80"], [0.15, 0.22, 0.33, 0.45, 0.5], ["nominal"]),
-    "tall": (900, ["1000x50", "1200x100", "2500x70"], [0.15, 0.2, 0.3, 0.45, 0.5], ["nominal"]),
-    "taller": (400, ["4000x90", "6000x60", "5000x140", "10000x100"], [0.15, 0.2, 0.25, 0.35, 0.5], ["nominal"]),
-    "baskets": (48, ["1500x150", "6000x300"], [0.01, 0.02, 0.04], ["baskets"]),
 }
-# For the parts that are slow to label. The network's error on them is above that of these quicker estimates.
-_EFFORTS = {"independent": 0.5, "large": 0.3, "huge": 0.3, "nominal": 0.12, "tall": 0.12, "taller": 0.12}
 _QUICK_SHARE, _QUICK_PARTS = 0.1, ("paper", "small", "medium")
 
 
@@ -53,7 +45,6 @@ def default_data(model: str, preset: str, seed: int) -> dict[str, dict[str, Any]
     return {
         f"data/{name}": {"train": round(share * count), "size": sizes, "density": densities, "generator": generators}
         | {"test": 0, "dev_share": 0.05, "max_intents": 0, "max_exact": 1e7, "seed": seed * len(_MIXED) + number}
-        | ({"effort": _EFFORTS[name], "max_exact": 3e6 * _EFFORTS[name]} if name in _EFFORTS else {})
         for number, (name, (count, sizes, densities, generators)) in enumerate(_MIXED.items())
         if preset != "quick" or name in _QUICK_PARTS
     }

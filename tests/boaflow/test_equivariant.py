@@ -27,10 +27,13 @@ def tables(count, size):
     return np.random.default_rng([2027, size]).random((count, size, size)) < 0.3
 
 
-def test_the_job_file_has_the_shipped_models_recipe(request):
-    stored, job = find_model(), request.config.rootpath / "jobs" / "train-equivariant-model.yaml"
-    recipe = TrainSettings.load(job, out="out").recipe
-    assert (recipe | {"phases": list(recipe["phases"])}).items() < stored.settings["training"].items()
+def test_the_job_files_have_the_shipped_models_recipes(request):
+    stored = find_model()
+    training = stored.settings["training"]
+    for job, used in [("train-predictions.yaml", training), ("train-equivariant-model.yaml", training["base"])]:
+        recipe = TrainSettings.load(request.config.rootpath / "jobs" / job, out="out").recipe
+        assert (recipe | {"phases": list(recipe["phases"])}).items() < used.items()
+    assert stored.is_finished
     assert len(stored.weights) < 5e6
 
 

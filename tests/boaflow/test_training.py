@@ -203,6 +203,15 @@ def test_training_on_a_base_keeps_its_vectors_and_needs_no_ray(tmp_path, python)
     assert (losses.iloc[1] < losses.iloc[0]).all()
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("private_ray")
+def test_the_job_for_completion_and_links_runs_on_two_workers(request, tmp_path):
+    job = request.config.rootpath / "jobs" / "train-predictions.yaml"
+    losses = boaflow.train(tmp_path, config=job, preset="quick", epochs=1, workers=2).tables["losses"]
+    assert losses["train_completion"].iloc[1] < losses["train_completion"].iloc[0]
+    assert boaflow.load_model(tmp_path).predict_links(np.eye(3)).shape == (3, 3)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
