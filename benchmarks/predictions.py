@@ -1,15 +1,17 @@
 """Hidden crosses and later links on real contexts, beside their controls.
 
     python benchmarks/predictions.py CONTEXTS_FOLDER [MODEL]
+    python benchmarks/predictions.py --speed FILE    # the time and memory of `boaflow complete`
 
 The folder has expected.tsv, as for known_counts.py, and icfca/. The design saw fcatools/, and nothing else there.
 """
 
-from measure import pin
+from measure import pin, watched
 
 pin(1)
 
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -93,5 +95,14 @@ def main(folder, name=None):
     completion(Path(folder), model)
 
 
+def speed(file):
+    with tempfile.TemporaryDirectory() as out:
+        seconds, memory, _ = watched("boaflow", "complete", file, "--out", out)
+    print(f"{file}: {seconds:.0f} s and {memory:.2f} GiB")
+
+
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    if sys.argv[1] == "--speed":
+        speed(sys.argv[2])
+    else:
+        main(*sys.argv[1:])

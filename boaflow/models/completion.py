@@ -87,7 +87,9 @@ class Completion(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.column_pairs = nn.Sequential(
-            nn.Linear(_PAIR_FEATURES + RIDGE_FITS, _PAIR_WIDTH), nn.SiLU(), nn.Linear(_PAIR_WIDTH, 2 * _RULES + _LAYERS * _HEADS)
+            nn.Linear(_PAIR_FEATURES + RIDGE_FITS, _PAIR_WIDTH),
+            nn.SiLU(),
+            nn.Linear(_PAIR_WIDTH, 2 * _RULES + _LAYERS * _HEADS),
         )
         self.row_pairs = nn.Sequential(nn.Linear(_PAIR_FEATURES + 1, _PAIR_WIDTH), nn.SiLU())
         self.vote_weights, self.row_biases = nn.Linear(_PAIR_WIDTH, _VOTES), nn.Linear(_PAIR_WIDTH, _LAYERS * _HEADS)

@@ -192,7 +192,7 @@ def test_an_interrupted_run_leaves_a_usable_model_and_resumes_to_the_same_weight
 @pytest.mark.slow
 def test_training_on_a_base_keeps_its_vectors_and_needs_no_ray(tmp_path, python):
     code = "import sys; sys.modules['ray'] = None; from boaflow.cli import main; sys.exit(main(sys.argv[1:]))"
-    options = "--base equivariant --preset quick --epochs 1 --batch-size 16 --no-ray".split()
+    options = ["--base", "equivariant", "--preset", "quick", "--epochs", "1", "--batch-size", "16", "--no-ray"]
     done = python("-c", code, "train", "--out", tmp_path, *options)
     assert done.returncode == 0, done.stderr
     base, trained = boaflow.load_model(), boaflow.load_model(tmp_path)
