@@ -21,13 +21,9 @@ def model():
     return boaflow.load_model()
 
 
-def grown(seed):
-    crosses, periods = growing_context(np.random.default_rng([2027, seed]), 120)
-    return boaflow.Context(crosses), periods
-
-
 def task(seed):
-    return LinkTask.of(*grown(seed), 16, "")
+    crosses, periods = growing_context(np.random.default_rng([2027, seed]), 200)
+    return LinkTask.of(boaflow.Context(crosses), periods, 16, "")
 
 
 def test_the_model_beats_katzs_index_and_fresh_weights(model):
