@@ -156,7 +156,7 @@ def logical(random: np.random.Generator, objects: int, attributes: int, density:
 
 def spatial(random: np.random.Generator, objects: int, attributes: int, density: float) -> np.ndarray:
     """Objects are points and attributes are regions, on a line, a circle or their products."""
-    axes = random.choice([1, 1, 2, 3])
+    axes = int(random.choice([1, 1, 2, 3]))
     points, centres = (
         random.random((count, axes)) if random.random() < 0.6 else np.indices((count, axes))[0] / count
         for count in (objects, attributes)

@@ -48,7 +48,7 @@ def _largest_group(
 
 def _pair_counts(before: np.ndarray, ever: np.ndarray) -> tuple[int, int, int]:
     """Linked by the cut, linked later, and never linked."""
-    return before.sum() // 2, (ever > before).sum() // 2, ((~ever).sum() - len(ever)) // 2
+    return int(before.sum()) // 2, int((ever > before).sum()) // 2, (int((~ever).sum()) - len(ever)) // 2
 
 
 def _is_enough(old: int, new: int, never: int, fewest_new: int) -> bool:

@@ -36,7 +36,7 @@ def training_page(
             if name in guesses:
                 axes.axhline(guesses[name], color="grey", linestyle=":", label="always the mean")
             axes.axvline(settings.phases[0] + 0.5, color="#c8cdd4", linewidth=1)
-            axes.set(title=title, yscale="linear" if name == "kl" else "log")
+            axes.set(title=title, yscale="linear" if name in ("kl", "completion", "links") else "log")
             axes.yaxis.set_major_formatter("{x:g}")
             axes.yaxis.set_minor_formatter("")
         figure.supxlabel("epoch", fontsize=9)

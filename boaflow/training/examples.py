@@ -96,9 +96,9 @@ def _drawn_table(random: np.random.Generator, generator: str, objects: int, attr
     if generator in ("nominal", "scaled"):
         density = random.uniform(0.12, 0.6)
         if random.random() < 0.3:  # some values, such as "no", have no attribute
-            drawn += random.integers(attributes) + 1
+            drawn += int(random.integers(attributes)) + 1
     elif attributes < 100 and random.random() < 0.15:  # some attributes come with their negations
-        drawn -= min(random.integers(attributes) + 1, attributes // 2)
+        drawn -= min(int(random.integers(attributes)) + 1, attributes // 2)
     table = random_context(objects, drawn, density, generator, int(random.integers(2**63))).to_array()
     table = random.permutation(table[:, random.permutation(drawn)])
     table = np.hstack([table, ~table])[:, :attributes]

@@ -7,7 +7,6 @@ from scipy.spatial.distance import cdist
 from scipy.special import comb
 
 import boaflow
-from boaflow.contexts.generators import GENERATORS
 from boaflow.lattice.expectation import expected_concepts
 from boaflow.lattice.standard_form import standard_form
 from boaflow.models import spectrum
@@ -76,7 +75,7 @@ def test_training_halves_the_error_of_large_counts(model):
     assert trained < min(untrained / 2, 0.2)
 
 
-@pytest.mark.parametrize("generator", GENERATORS)
+@pytest.mark.parametrize("generator", ["independent", "dirichlet", "latent", "taxonomy", "scaled"])
 @pytest.mark.parametrize("shape", [(30, 24), (400, 22)])
 def test_shuffling_repeating_and_transposing_leave_the_count(model, generator, shape):
     table, random = boaflow.random_context(*shape, 0.25, generator, seed=2027).to_array(), np.random.default_rng(0)

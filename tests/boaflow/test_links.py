@@ -12,6 +12,8 @@ from sklearn.metrics import roc_auc_score
 import boaflow
 from boaflow.evaluation.link_formulas import KATZ, link_scores
 from boaflow.evaluation.links import LinkTask, cut_years
+from boaflow.models.storage import find_model
+from boaflow.report.real_tasks import evaluation_page
 from boaflow.training.collaborations import growing_context
 from flowcore.errors import UserError
 
@@ -78,3 +80,12 @@ def test_the_default_cut_years_are_those_with_ten_new_pairs():
     assert cut_years(boaflow.Context(papers), years, "") == [2000, 2001]
     with pytest.raises(UserError, match="name one with --cut-year"):
         cut_years(boaflow.Context(papers), years.clip(min=2002), "")
+
+
+def test_the_report_gives_the_mean_over_the_cut_years(model):
+    crosses, periods = growing_context(np.random.default_rng([2027, 1]), 60)
+    tasks = [LinkTask.of(boaflow.Context(crosses), periods, year, "") for year in (14, 16)]
+    rows = pd.DataFrame(row for one in tasks for row in one.measure(model, (0, 0)))
+    expected = np.mean([one.placements(model.predict_links(one.context)).mean() for one in tasks])
+    page = evaluation_page({"links": rows}, find_model(), {})
+    assert f"over 2 cut years from 14 to 16, the model's AUC is {expected:.3f}" in page.answer[0]
