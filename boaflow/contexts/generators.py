@@ -16,6 +16,12 @@ GENERATORS = {
     "latent": "boaflow.contexts.random_tables:latent",
     "taxonomy": "boaflow.contexts.random_tables:taxonomy",
     "scaled": "boaflow.contexts.random_tables:scaled",
+    "nominal": "boaflow.contexts.random_tables:nominal",
+    "baskets": "boaflow.contexts.random_tables:baskets",
+    "logical": "boaflow.contexts.random_tables:logical",
+    "spatial": "boaflow.contexts.random_tables:spatial",
+    "profiles": "boaflow.contexts.random_tables:profiles",
+    "subsets": "boaflow.contexts.random_tables:subsets",
 }
 _function = cache(pkgutil.resolve_name)
 
@@ -29,7 +35,10 @@ def check_generator(name: str) -> str:
 def random_context(
     objects: int, attributes: int, density: float = 0.3, generator: str = "independent", seed: int | Sequence[int] = 0
 ) -> "Context":
-    """A context from one of `GENERATORS`. Its expected density is `density`, and roughly so if it is "scaled"."""
+    """A context from one of `GENERATORS`. Its expected density is `density`.
+
+    It is only roughly so for "scaled", "nominal", "logical", "profiles" and "subsets".
+    """
     import numpy as np
 
     from boaflow.contexts.context import Context

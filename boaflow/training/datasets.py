@@ -2,11 +2,9 @@
 
 from typing import Any
 
-from boaflow.contexts.generators import GENERATORS
-
-_ALL = list(GENERATORS)
+_ALL = ["independent", "dirichlet", "latent", "taxonomy", "scaled"]
 # A few nearly full Dirichlet rows give a large context more concepts than anyone could use.
-_TAME = [name for name in GENERATORS if name != "dirichlet"]
+_TAME = [name for name in _ALL if name != "dirichlet"]
 _MIXED: dict[str, tuple[int, list[str], list[float], list[str]]] = {
     "paper": (20_000, ["5x5", "10x10", "10x20", "20x10", "20x20"], [0.3], ["independent"]),
     "small": (

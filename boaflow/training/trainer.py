@@ -79,20 +79,20 @@ class Trainer:
         return summed
 
     def _batch_sizes(self, groups: list[Any]) -> list[int]:
-        return [self.objective.batch_size(group.tables.shape, self.batch_size) for group in groups]
+        return [self.objective.batch_size(group, self.batch_size) for group in groups]
 
     @torch.no_grad()
     def _development_losses(self, groups: list[Any]) -> Tensor:
         total = torch.zeros_like(self._losses)
         for group, size in zip(groups, self._batch_sizes(groups), strict=True):
-            share = rows(group, self._share)
+            share = rows(self.objective.for_development(group), self._share)
             for start in range(0, len(share.tables), size):
                 total += self._summed_losses(rows(share, slice(start, start + size)), len(total))
         self._add_up(total)
         return total
 
     def run_epoch(self, train: list[Any], dev: list[Any]) -> None:
-        """Both are lists of groups that `objective.prepared` gave."""
+        """Both are lists of groups that `objective.prepared` gave, and of any examples."""
         epoch, start = len(self.history), perf_counter()
         random, sizes = np.random.default_rng([self.seed, epoch]), self._batch_sizes(train)
         total, steps = torch.zeros_like(self._losses), sum(batch_counts(train, sizes))
@@ -101,8 +101,9 @@ class Trainer:
             total += self.step(self.objective.varied(batch, random, time), time)
         record, names = {"epoch": epoch + 1.0}, list(self.objective.LOSSES)[: len(self.objective.weights(epoch))]
         for split, groups, sums in (("train", train, total), ("dev", dev, self._development_losses(dev))):
-            means = (sums / sum(len(group.tables) for group in groups)).tolist()
-            record |= {f"{split}_{name}": mean for name, mean in zip(names, means, strict=False) if groups}
+            for name, summed in zip(names, sums.tolist(), strict=False):
+                if contexts := sum(len(group.tables) for group in groups if name in self.objective.measured(group)):
+                    record[f"{split}_{name}"] = summed / contexts
         self.history.append(record | {"seconds": perf_counter() - start})
 
     def has_diverged(self) -> bool:

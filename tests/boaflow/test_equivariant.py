@@ -7,7 +7,6 @@ from scipy.spatial.distance import cdist
 from scipy.special import comb
 
 import boaflow
-from boaflow.contexts.generators import GENERATORS
 from boaflow.lattice.expectation import expected_concepts
 from boaflow.lattice.standard_form import standard_form
 from boaflow.models import spectrum
@@ -27,10 +26,13 @@ def tables(count, size):
     return np.random.default_rng([2027, size]).random((count, size, size)) < 0.3
 
 
-def test_the_job_file_has_the_shipped_models_recipe(request):
-    stored, job = find_model(), request.config.rootpath / "jobs" / "train-equivariant-model.yaml"
-    recipe = TrainSettings.load(job, out="out").recipe
-    assert (recipe | {"phases": list(recipe["phases"])}).items() < stored.settings["training"].items()
+def test_the_job_files_have_the_shipped_models_recipes(request):
+    stored = find_model()
+    training = stored.settings["training"]
+    for job, used in [("train-predictions.yaml", training), ("train-equivariant-model.yaml", training["base"])]:
+        recipe = TrainSettings.load(request.config.rootpath / "jobs" / job, out="out").recipe
+        assert (recipe | {"phases": list(recipe["phases"])}).items() < used.items()
+    assert stored.is_finished
     assert len(stored.weights) < 5e6
 
 
@@ -73,7 +75,7 @@ def test_training_halves_the_error_of_large_counts(model):
     assert trained < min(untrained / 2, 0.2)
 
 
-@pytest.mark.parametrize("generator", GENERATORS)
+@pytest.mark.parametrize("generator", ["independent", "dirichlet", "latent", "taxonomy", "scaled"])
 @pytest.mark.parametrize("shape", [(30, 24), (400, 22)])
 def test_shuffling_repeating_and_transposing_leave_the_count(model, generator, shape):
     table, random = boaflow.random_context(*shape, 0.25, generator, seed=2027).to_array(), np.random.default_rng(0)
