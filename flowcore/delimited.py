@@ -167,7 +167,7 @@ class DelimitedText:
     quoting: bool
 
     @classmethod
-    def of(cls, lines: Lines, source: object, separator: str, quoting: bool | None = None) -> "DelimitedText":
+    def of(cls, lines: Lines, source: object, separator: str, quoting: bool | None = None) -> DelimitedText:
         if quoting is None:
             quoting = separator != "\t" or _tsv_has_quoting(lines, source)
         return cls(lines, source, separator, quoting)

@@ -54,7 +54,7 @@ class RayData:
     def resource(self) -> str:
         return "CPU" if self.gpus == 0 else "GPU"
 
-    def run(self, work: Work, jobs: Sequence[Any], memory: int, on_result: OnResult) -> Generator[Any, None, None]:
+    def run(self, work: Work, jobs: Sequence[Any], memory: int, on_result: OnResult) -> Generator[Any]:
         import ray.data
 
         dataset = ray.data.from_arrow([_one_value(job) for job in jobs])
@@ -93,7 +93,7 @@ class RayTune:
 
     resource = "CPU"
 
-    def run(self, work: Work, jobs: Sequence[Any], memory: int, on_result: OnResult) -> Generator[Any, None, None]:
+    def run(self, work: Work, jobs: Sequence[Any], memory: int, on_result: OnResult) -> Generator[Any]:
         from ray import tune
 
         results = []

@@ -80,7 +80,7 @@ def read_text(file: Location, encoding: str | None = None) -> str:
     return decoded(read_whole(file), encoding, file)
 
 
-def read_lines(file: Location, encoding: str | None = None) -> Generator[str, None, None]:
+def read_lines(file: Location, encoding: str | None = None) -> Generator[str]:
     """A line at a time, each with its own ending, so the file may have any size."""
     _check_packing(file)
     with file.unpacked() as stream:

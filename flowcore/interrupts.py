@@ -14,17 +14,15 @@ import warnings
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 from flowcore.errors import RunError
-
-Result = TypeVar("Result")
 
 _PR_SET_PDEATHSIG = 1
 _threads: set[threading.Thread] = set()
 
 
-def uninterrupted(function: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
+def uninterrupted[Result](function: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
     """Call the function, and handle any Ctrl-C once it has returned."""
     # The `signal` module wraps these two calls in enum look-ups that take longer than a small kernel does.
     handler = _signal.getsignal(_signal.SIGINT)
@@ -43,7 +41,7 @@ def uninterrupted(function: Callable[..., Result], arguments: tuple[Any, ...]) -
             handler(*received.popitem())
 
 
-def in_thread(
+def in_thread[Result](
     function: Callable[[], Result], seconds: float = math.inf, check: Callable[[], object] = lambda: None
 ) -> Result:
     """Wait for work that releases the GIL.
@@ -98,7 +96,7 @@ def _answer_parent(function: Callable[[], object], pipe: int) -> NoReturn:
         os._exit(1)
 
 
-def in_child_process(function: Callable[[], Result]) -> Result:
+def in_child_process[Result](function: Callable[[], Result]) -> Result:
     """Wait for work that keeps the GIL. Ctrl-C kills it. Only Linux forks safely; elsewhere this is a plain call.
 
     The function must not use threads or locks that the parent made.

@@ -48,7 +48,7 @@ class ListedItems:
         self.memory = np.zeros(len(values)) if memory is None else np.array(memory, float)
 
     @classmethod
-    def numbered(cls, values: Sequence[Any]) -> "ListedItems":
+    def numbered(cls, values: Sequence[Any]) -> ListedItems:
         """For a stage whose work is not kept, where a value's place is key enough."""
         return cls(values, list(map(digest, range(len(values)))))
 

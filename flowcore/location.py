@@ -56,7 +56,7 @@ class Location:
     """Called before each change. It raises if this run may no longer write here."""
 
     @classmethod
-    def of(cls, where: PathLike | Self) -> "Location":
+    def of(cls, where: PathLike | Self) -> Location:
         if isinstance(where, Location):
             return where
         spelling = os.fspath(where)
@@ -79,7 +79,7 @@ class Location:
     def __str__(self) -> str:
         return self.spelling + self.query
 
-    def __truediv__(self, name: str) -> "Location":
+    def __truediv__(self, name: str) -> Location:
         return replace(self, path=f"{self.path}/{name}", spelling=f"{self.spelling.rstrip('/')}/{name}")
 
     @property
@@ -87,7 +87,7 @@ class Location:
         return PurePosixPath(self.path).name
 
     @property
-    def parent(self) -> "Location":
+    def parent(self) -> Location:
         return replace(self, path=self.path.rpartition("/")[0], spelling=self.spelling.rpartition("/")[0] or ".")
 
     @property
@@ -103,12 +103,12 @@ class Location:
     def is_local(self) -> bool:
         return isinstance(self.filesystem, fs.LocalFileSystem)
 
-    def is_same(self, other: "Location") -> bool:
+    def is_same(self, other: Location) -> bool:
         if self.is_local and other.is_local:
             return self.is_file() and other.is_file() and Path(self.path).samefile(other.path)
         return self.spelling == other.spelling
 
-    def is_within(self, other: "Location") -> bool:
+    def is_within(self, other: Location) -> bool:
         """Whether this is `other` or lies below it, through any symbolic link."""
         if self.is_local and other.is_local:
             return Path(self.path).resolve().is_relative_to(Path(other.path).resolve())
@@ -206,7 +206,7 @@ class Location:
         if self.is_local:
             Path(self.path).parent.mkdir(parents=True, exist_ok=True)
 
-    def move_to(self, target: "Location") -> None:
+    def move_to(self, target: Location) -> None:
         target.check_lease()
         target._make_parent()
         if self.is_local:

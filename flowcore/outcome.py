@@ -22,16 +22,16 @@ class Outcome:
         self._page = page
         self.out, self.report, self.answer, self._tables = out, report, list(answer), dict(tables)
 
-    def _table(self, name: str) -> "pd.DataFrame":
+    def _table(self, name: str) -> pd.DataFrame:
         table = self._tables[name]
         self._tables[name] = frame = table() if callable(table) else table
         return frame
 
     @cached_property
-    def tables(self) -> dict[str, "pd.DataFrame"]:
+    def tables(self) -> dict[str, pd.DataFrame]:
         return {name: self._table(name) for name in self._tables}
 
-    def __getattr__(self, name: str) -> "pd.DataFrame":
+    def __getattr__(self, name: str) -> pd.DataFrame:
         if name not in vars(self).get("_tables", ()):
             raise AttributeError(f"this run has no {name!r}")
         return self._table(name)

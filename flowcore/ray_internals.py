@@ -53,7 +53,7 @@ def on_loopback_only() -> Iterator[None]:
 
 
 @cache
-def threads_that_may_not_start_ray() -> "WeakSet[threading.Thread]":
+def threads_that_may_not_start_ray() -> WeakSet[threading.Thread]:
     """Most of Ray's functions start a Ray with its defaults if none is running. In these threads they raise."""
     from ray._private import auto_init_hook
 

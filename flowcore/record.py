@@ -82,7 +82,7 @@ def read_record(folder: Location) -> RunRecord | None:
         return None
     try:
         record = json.loads((folder / RECORD).read_bytes())
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     if not isinstance(record, dict) or record.get("product") != "shapeflow":
         return None

@@ -1,19 +1,16 @@
 """Long sequences, a bounded part at a time."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-Item = TypeVar("Item")
-Sliceable = TypeVar("Sliceable", bound=Sequence[Any] | np.ndarray)
 
-
-def row_blocks(items: Sliceable, size: int) -> list[Sliceable]:
+def row_blocks[Sliceable: Sequence[Any] | np.ndarray](items: Sliceable, size: int) -> list[Sliceable]:
     return [items[start : start + size] for start in range(0, len(items), size)]  # type: ignore[misc]
 
 
-def batched_by_size(items: Iterable[Item], size: Callable[[Item], float], enough: float) -> Iterator[list[Item]]:
+def batched_by_size[Item](items: Iterable[Item], size: Callable[[Item], float], enough: float) -> Iterator[list[Item]]:
     """Each batch ends as soon as its items' sizes add up to `enough`."""
     batch, total = [], 0.0
     for item in items:
@@ -34,5 +31,7 @@ def slices_by_size(sizes: np.ndarray, enough: float) -> Iterator[slice]:
         start = stop
 
 
-def blocks_by_size(items: Sliceable, sizes: Iterable[float], enough: float) -> list[Sliceable]:
+def blocks_by_size[Sliceable: Sequence[Any] | np.ndarray](
+    items: Sliceable, sizes: Iterable[float], enough: float
+) -> list[Sliceable]:
     return [items[block] for block in slices_by_size(np.fromiter(sizes, float), enough)]  # type: ignore[misc]

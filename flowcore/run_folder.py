@@ -38,7 +38,7 @@ _MOST_BYTES_READ_AT_ONCE = 4 << 20
 _LEFTOVER = re.compile(rf"\.[0-9a-f]{{32}}({re.escape(UNFINISHED)}|{re.escape(_PROBE)})$")
 
 
-def _read_unless_replaced(result: Location, sizes: list[int]) -> "pd.DataFrame":
+def _read_unless_replaced(result: Location, sizes: list[int]) -> pd.DataFrame:
     if (list(result.file_sizes().values()) if result.is_folder() else [result.size()]) != sizes:
         raise UserError(f"{result}: has changed since this run; a large table is read when it is first asked for")
     return read_parquet(result).to_pandas()
@@ -122,11 +122,11 @@ class RunFolder:
         self.drafts[name] = [self.scratch / "drafts" / name]
         return self.drafts[name][0]
 
-    def write_table(self, name: str, table: "pa.Table | pd.DataFrame") -> None:
+    def write_table(self, name: str, table: pa.Table | pd.DataFrame) -> None:
         table = table if isinstance(table, pa.Table) else pa.Table.from_pandas(table, preserve_index=False)
         write_parquet(self.draft(name), table.schema, [table])
 
-    def table_for_caller(self, name: str) -> "pd.DataFrame | Callable[[], pd.DataFrame]":
+    def table_for_caller(self, name: str) -> pd.DataFrame | Callable[[], pd.DataFrame]:
         """A drafted table, for `conclude`. A large one is read only when somebody asks for it."""
         sizes = [part.size() or 0 for part in self.drafts[name]]
         if len(sizes) == 1 and sizes[0] <= _MOST_BYTES_READ_AT_ONCE:

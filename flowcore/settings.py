@@ -38,7 +38,7 @@ Where = Annotated[str, BeforeValidator(lambda value: os.fspath(value) if isinsta
 def checked_encoding(name: str) -> str:
     try:
         io.TextIOWrapper(io.BytesIO(), name)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise UserError(f"unknown encoding {shown(name)}; give one such as cp1252, latin-1 or utf-16") from None
     return name
 

@@ -35,14 +35,14 @@ class Rows:
     def __len__(self) -> int:
         return len(self.row_of)
 
-    def __getitem__(self, chosen: np.ndarray | slice) -> "Rows":
+    def __getitem__(self, chosen: np.ndarray | slice) -> Rows:
         """Some of the rows, none of which may be absent."""
         used, group_of = np.unique(self.group_of[chosen], return_inverse=True)
         assert ABSENT not in used
         return Rows(self.folder, [self.groups[group] for group in used], group_of.astype(np.int32), self.row_of[chosen])
 
     @classmethod
-    def joined(cls, parts: Sequence["Rows"]) -> "Rows":
+    def joined(cls, parts: Sequence[Rows]) -> Rows:
         """One sequence after another. Their folders must lie side by side."""
         groups = [(f"{part.folder.name}/{name}", number) for part in parts for name, number in part.groups]
         starts = np.cumsum([0, *(len(part.groups) for part in parts)])

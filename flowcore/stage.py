@@ -81,7 +81,7 @@ class Stage:
     is_kept: bool = True
 
     @classmethod
-    def temporary(cls, title: str, function: Callable[[Any], Any], resources: Resources, unit: str) -> "Stage":
+    def temporary(cls, title: str, function: Callable[[Any], Any], resources: Resources, unit: str) -> Stage:
         """A stage that each run does afresh, and whose results go when the run ends."""
         return cls(uuid.uuid4().hex, title, "", None, function, resources, unit, is_kept=False)
 

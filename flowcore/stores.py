@@ -36,7 +36,7 @@ class _S3(fs.S3FileSystem):
         return _S3, self._arguments
 
     @cached_property
-    def for_slow_copies(self) -> "_S3":
+    def for_slow_copies(self) -> _S3:
         """It is kept, because making a client holds the GIL until every other client's request has ended."""
         return _S3(*self._arguments, _SLOW_COPY_SECONDS)
 

@@ -3,9 +3,7 @@
 import ctypes
 import threading
 from collections.abc import Callable
-from typing import TypeVar
 
-Result = TypeVar("Result")
 _SECONDS_BETWEEN_CHECKS = 1
 
 
@@ -18,7 +16,7 @@ def _raise_in(thread: int, error: type[BaseException] | None) -> None:
     ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), error and ctypes.py_object(error))
 
 
-def with_watchdog(wait: Callable[[], Result], check: Callable[[], object]) -> Result:
+def with_watchdog[Result](wait: Callable[[], Result], check: Callable[[], object]) -> Result:
     """Call `wait`, and meanwhile `check` every second. An error of `check` ends the wait, and is raised here.
 
     `wait` must poll in Python: like Ctrl-C in a kernel, the error cannot reach native code.

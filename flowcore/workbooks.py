@@ -72,7 +72,7 @@ def read_sheets(content: bytes, source: object) -> dict[str, list[Row]]:
             raise too_large(source)
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles and charts
             values = _computed(content, source)
-    except (UserError, MemoryError):
+    except UserError, MemoryError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
         raise UserError(f"{source}: not a whole .xlsx workbook ({first_line(error)})") from error

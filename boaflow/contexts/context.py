@@ -161,7 +161,7 @@ class Context:
         ones = np.ones(self.crosses, np.float32)
         return scipy.sparse.csr_array((ones, self.rows.items, self.rows.starts), self.shape, copy=True)
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """The dense boolean table, with the objects as its index."""
         import pandas as pd
 
@@ -171,7 +171,7 @@ class Context:
         return (
             isinstance(other, Context)
             and (self.objects, self.attributes) == (other.objects, other.attributes)
-            and all(map(np.array_equal, self.rows, other.rows))
+            and all(map(np.array_equal, self.rows, other.rows, strict=True))
         )
 
     def __repr__(self) -> str:

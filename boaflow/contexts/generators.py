@@ -34,7 +34,7 @@ def check_generator(name: str) -> str:
 
 def random_context(
     objects: int, attributes: int, density: float = 0.3, generator: str = "independent", seed: int | Sequence[int] = 0
-) -> "Context":
+) -> Context:
     """A context from one of `GENERATORS`. Its expected density is `density`.
 
     It is only roughly so for "scaled", "nominal", "logical", "profiles" and "subsets".

@@ -26,7 +26,7 @@ class Sets(NamedTuple):
     def members(self, number: int) -> np.ndarray:
         return self.items[self.starts[number] : self.starts[number + 1]]
 
-    def part(self, block: slice) -> "Sets":
+    def part(self, block: slice) -> Sets:
         """The sets from `block.start` up to `block.stop`."""
         starts = self.starts[block.start : block.stop + 1]
         return Sets(starts - starts[0], self.items[starts[0] : starts[-1]])

@@ -70,7 +70,7 @@ class ClusteringTask:
             cluster_counts,
         )
 
-    def measure(self, model: "Model", job: tuple[int, int]) -> list[dict[str, Any]]:
+    def measure(self, model: Model, job: tuple[int, int]) -> list[dict[str, Any]]:
         """One repeat, given the seed and its number."""
         random = np.random.default_rng(job)
         trained, untrained = (one.embed(self.table).attributes for one in (model, model.untrained))

@@ -26,7 +26,7 @@ def can_hide_crosses(context: Context) -> bool:
     return 2 <= context.crosses < context.shape[0] * context.shape[1]
 
 
-def _sample_scores(model: "Model", context: Context) -> tuple[np.ndarray, np.ndarray]:
+def _sample_scores(model: Model, context: Context) -> tuple[np.ndarray, np.ndarray]:
     """Lines of the longer side, and a row of probabilities for each. A large context gives a random sample."""
     blocks = next(batched_by_size(model.missing_blocks(context), lambda block: block.crosses.size, _MOST_SCORED))
     if context.shape[0] < context.shape[1]:
@@ -57,7 +57,7 @@ class CompletionTask:
         table.data[random.choice(table.nnz, max(round(USUAL_SHARE * table.nnz), 1), replace=False)] = 0
         return Context(table)
 
-    def _scores(self, model: "Model", seen: Context) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    def _scores(self, model: Model, seen: Context) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
         """Each method's name, and for the blanks the truth and its scores."""
         tables, kinds = [self.context.to_sparse(), seen.to_sparse()], ["objects", "attributes"]
         if seen.shape[0] < seen.shape[1]:
@@ -70,7 +70,7 @@ class CompletionTask:
         for name, scores in formula_scores(tables[1], lines, *kinds):
             yield name, truth, scores[is_blank]
 
-    def measure(self, model: "Model", job: tuple[int, int]) -> list[dict[str, Any]]:
+    def measure(self, model: Model, job: tuple[int, int]) -> list[dict[str, Any]]:
         """One repeat, given the seed and its number."""
         return [
             {"method": method, "repeat": job[1], "auc": roc_auc(truth, scores)}

@@ -56,7 +56,7 @@ def _is_enough(old: int, new: int, never: int, fewest_new: int) -> bool:
 
 
 @lru_cache(maxsize=2)
-def _object_vectors(model: "Model", cells: bytes, shape: tuple[int, int]) -> np.ndarray:
+def _object_vectors(model: Model, cells: bytes, shape: tuple[int, int]) -> np.ndarray:
     """Every repeat embeds the same context, which takes longer than all the rest."""
     return model.embed(np.frombuffer(cells, bool).reshape(shape).copy()).objects
 
@@ -87,12 +87,12 @@ class LinkTask:
         old, others = (np.argwhere(np.triu(pairs, 1)) for pairs in (self.before, ~self.before))
         return np.vstack([old, random.permutation(others)[: len(old)]]), np.arange(2 * len(old)) < len(old)
 
-    def scores_from_graph(self, model: "Model") -> dict[str, np.ndarray]:
+    def scores_from_graph(self, model: Model) -> dict[str, np.ndarray]:
         """For every pair, by the methods that have nothing to fit."""
         models = {"model": model, UNTRAINED: model.untrained} if predicts(model.settings) else {}
         return {name: one.predict_links(self.context) for name, one in models.items()} | link_scores(self.before)
 
-    def _scores_from_vectors(self, model: "Model", random: np.random.Generator) -> dict[str, np.ndarray]:
+    def _scores_from_vectors(self, model: Model, random: np.random.Generator) -> dict[str, np.ndarray]:
         """The paper's method: logistic regression on the product of two authors' vectors."""
         (pairs, is_linked), table = self.training_pairs(random), self.context.to_array()
         trained, untrained = (_object_vectors(one, table.tobytes(), table.shape) for one in (model, model.untrained))
@@ -118,7 +118,7 @@ class LinkTask:
         found, mistaken = ((scores[np.triu(pairs, 1)] > 0).mean() for pairs in (self.ever > self.before, ~self.ever))
         return float(2 * found / (1 + found + mistaken))
 
-    def measure(self, model: "Model", job: tuple[int, int]) -> list[dict[str, Any]]:
+    def measure(self, model: Model, job: tuple[int, int]) -> list[dict[str, Any]]:
         """One repeat, given the seed and its number. Methods without randomness are in the first alone."""
         fixed = {} if job[1] else self.scores_from_graph(model)
         fitted = self._scores_from_vectors(model, np.random.default_rng([*job, self.year]))

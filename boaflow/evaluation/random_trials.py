@@ -33,7 +33,7 @@ class Trial(NamedTuple):
 
 
 def _predictions(
-    predictions: dict[str, "Prediction"], table: np.ndarray, truth: PairLabels, random: np.random.Generator
+    predictions: dict[str, Prediction], table: np.ndarray, truth: PairLabels, random: np.random.Generator
 ) -> Iterator[dict[str, Any]]:
     size, estimated = len(table), not truth.concepts.exact
     counts = {name: prediction.concept_count() for name, prediction in predictions.items()}
@@ -63,7 +63,7 @@ def _predictions(
         } | some
 
 
-def measure(model: "Model", trial: Trial) -> list[dict[str, Any]]:
+def measure(model: Model, trial: Trial) -> list[dict[str, Any]]:
     rows = []
     for sample in range(trial.start, trial.stop):
         # A longer seed than any that `boaflow generate` uses, so these contexts were never trained on.

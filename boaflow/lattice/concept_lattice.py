@@ -28,7 +28,7 @@ Concept = tuple[tuple[Any, ...], tuple[Any, ...]]
 class NamedConcepts(Sequence[Concept]):
     """Each (extent, intent) is made when it is read."""
 
-    def __init__(self, lattice: "ConceptLattice") -> None:
+    def __init__(self, lattice: ConceptLattice) -> None:
         self._lattice = lattice
 
     def __len__(self) -> int:
@@ -172,7 +172,7 @@ class ConceptLattice:
         """The lowest concept that is above or equal to them all."""
         return self._with_intent(common_items(self.intents, self._positions(concepts), len(self.context.attributes)))
 
-    def diagram(self, concepts: Iterable[int] | None = None) -> "LineDiagram":
+    def diagram(self, concepts: Iterable[int] | None = None) -> LineDiagram:
         """The line diagram of all the concepts, or of these. A notebook shows it."""
         from boaflow.diagram.line_diagram import line_diagram
 
@@ -185,7 +185,7 @@ class ConceptLattice:
         edges = covers_among(intents, len(self.context.attributes))
         return line_diagram(self.context, extents, intents, edges, positions.tolist())
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """A row for each concept, at its position: extent, intent, support, delta and stability."""
         import pandas as pd
 

@@ -32,7 +32,7 @@ class Estimate(NamedTuple):
     exact: bool = False
 
     @classmethod
-    def counted(cls, concepts: int) -> "Estimate":
+    def counted(cls, concepts: int) -> Estimate:
         return cls(float(concepts), float(concepts), float(concepts), True)
 
     def __str__(self) -> str:

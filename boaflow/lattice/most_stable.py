@@ -34,7 +34,7 @@ class _Ranked(NamedTuple):
     def ranks(self) -> np.ndarray:
         return delta_support_rank(self.delta, self.support)
 
-    def at(self, positions: np.ndarray) -> "_Ranked":
+    def at(self, positions: np.ndarray) -> _Ranked:
         return _Ranked(taken(self.intents, positions), self.support[positions], self.delta[positions])
 
 

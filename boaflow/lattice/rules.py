@@ -83,7 +83,7 @@ def _tuples(sets: Sets, names: Sequence[Any]) -> np.ndarray:
 
 def association_rules(
     context: Any, min_support: float = 1, min_confidence: float = 0, max_concepts: float = MOST_ORDERED
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """A rule for each edge of the lattice: `premise`, `conclusion`, `support`, `confidence` and `lift`.
 
     With the implications of `canonical_basis`, these imply every association rule within the same bounds.

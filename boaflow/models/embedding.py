@@ -75,12 +75,12 @@ class Embedding:
         positions_of([name], self.context.objects + self.context.attributes, "object or attribute")
         return [kind for kind in KINDS if name in self.names(kind) or str(name) in map(str, self.names(kind))]
 
-    def check_roles_compare(self, other: "Embedding") -> None:
+    def check_roles_compare(self, other: Embedding) -> None:
         if other.space.weights != self.space.weights:
             raise UserError("the roles of two models cannot be compared; embed both contexts with one model")
 
     def nearest_lines(
-        self, kind: str, lines: np.ndarray, count: int, by: str | None = None, among: "Embedding | None" = None
+        self, kind: str, lines: np.ndarray, count: int, by: str | None = None, among: Embedding | None = None
     ) -> Nearest:
         """As `neighbours`, for many lines, which are given and found by their numbers."""
         by = ("position" if self.space.position_axes else "role") if by is None else _checked("by", by, _PARTS)
@@ -102,8 +102,8 @@ class Embedding:
         *,
         kind: str | None = None,
         by: str | None = None,
-        among: "Embedding | None" = None,
-    ) -> "pd.DataFrame":
+        among: Embedding | None = None,
+    ) -> pd.DataFrame:
         """The `name` and `distance` of the objects nearest an object, or of the attributes nearest an attribute.
 
         `by` is "position", for one less the cosine, or "role", for Euclidean distance. `among` is another embedding to

@@ -20,7 +20,7 @@ COMMAND = "boaflow embed"
 SIDES = ("objects", "attributes")
 
 
-def embedding_frames(embedding: Embedding) -> dict[str, "pd.DataFrame"]:
+def embedding_frames(embedding: Embedding) -> dict[str, pd.DataFrame]:
     """Each object's `intent` lists the row numbers of its attributes."""
     import pandas as pd
 

@@ -61,7 +61,7 @@ class Equivariant(nn.Module):
         if predicts:
             self.completion, self.links = Completion(), Links()
 
-    def adopt(self, base: "Equivariant") -> None:
+    def adopt(self, base: Equivariant) -> None:
         """Take all of another network's weights but those for missing crosses and links."""
         weights = base.state_dict().items()
         kept = {name: values for name, values in weights if not name.startswith(("completion.", "links."))}

@@ -66,7 +66,7 @@ class Model:
         self.settings = settings
 
     @cached_property
-    def untrained(self) -> "Model":
+    def untrained(self) -> Model:
         """The same network as it was before its first step: a control for what learning adds."""
         settings = self.settings
         network = new_network(settings["model"], settings["network"], settings["training"]["seed"])

@@ -65,7 +65,7 @@ class OverlapPerceptron(nn.Module):
         self.own, self.partner = nn.Linear(states, hidden, bias=False), nn.Linear(states, hidden, bias=False)
         self.out = nn.Linear(hidden, outputs)
 
-    def against(self, side: Side, states: Tensor, crossing: Tensor, partners: Tensor) -> "Comparison":
+    def against(self, side: Side, states: Tensor, crossing: Tensor, partners: Tensor) -> Comparison:
         weights = functional.pad(self.weigh(crossing).clamp(max=20).exp(), (1, 0), value=1)
         weighted = picked(side.cells, partners).mT[..., None] * weights[:, :, None]
         return Comparison(

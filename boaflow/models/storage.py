@@ -38,7 +38,7 @@ class StoredModel:
     def is_finished(self) -> bool:
         return self.settings["epochs_done"] >= self.planned_epochs
 
-    def load(self) -> "Model":
+    def load(self) -> Model:
         import safetensors.torch
 
         from boaflow.models.model import Model
@@ -74,7 +74,7 @@ def find_model(folder: PathLike | Location | None = None) -> StoredModel:
     return stored
 
 
-def load_model(folder: PathLike | None = None) -> "Model":
+def load_model(folder: PathLike | None = None) -> Model:
     """The model that `boaflow train` left in a folder, finished or not; or a shipped one.
 
     The shipped ones are "equivariant", the default, and "paper".

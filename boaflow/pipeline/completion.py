@@ -34,7 +34,7 @@ def _likeliest(parts: list[np.ndarray], count: int) -> np.ndarray:
     return blanks[np.lexsort((blanks["attribute"], blanks["object"], -blanks["probability"]))[:count]]
 
 
-def likeliest_blanks(blocks: Iterable["ScoredBlock"], count: int) -> np.ndarray:
+def likeliest_blanks(blocks: Iterable[ScoredBlock], count: int) -> np.ndarray:
     """The likeliest first. It holds about twice `count` blanks at most."""
     parts, least = [np.empty(0, _BLANK)], 0.0
     for block in blocks:
@@ -47,14 +47,14 @@ def likeliest_blanks(blocks: Iterable["ScoredBlock"], count: int) -> np.ndarray:
     return _likeliest(parts, count)
 
 
-def _blocks_with_progress(model: "Model", context: Context, share: float) -> Iterator["ScoredBlock"]:
+def _blocks_with_progress(model: Model, context: Context, share: float) -> Iterator[ScoredBlock]:
     with progress_bar("complete", context.shape[0] * context.shape[1], "cells", SILENT_SECONDS) as bar:
         for block in model.missing_blocks(context, share):
             yield block
             bar.update(block.crosses.size)
 
 
-def _checked(model: "Model", context: Context) -> pd.DataFrame:
+def _checked(model: Model, context: Context) -> pd.DataFrame:
     """The model beside its controls, on this context. A small one needs more repeats."""
     repeats = min(-(-_CHECKED_CROSSES // context.crosses), _MOST_REPEATS)
     return pd.DataFrame(row for repeat in range(repeats) for row in CompletionTask(context).measure(model, (0, repeat)))

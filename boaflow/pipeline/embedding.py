@@ -33,7 +33,7 @@ _MOST_PAIRS = 10**10
 _PAIRS_PER_STEP = 10**9
 
 
-def _embedded(model: "Model", context: Context, earlier: Embedding | None, place: bool) -> tuple[Embedding, float]:
+def _embedded(model: Model, context: Context, earlier: Embedding | None, place: bool) -> tuple[Embedding, float]:
     """The embedding, and the predicted count of its context."""
     if earlier and place:
         embedding = model.place(earlier, context)

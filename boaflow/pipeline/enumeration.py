@@ -54,9 +54,7 @@ def count_lattice(
     return Counts(walker.count, similarity(counts, table) if pairs else None)
 
 
-def list_lattice(
-    table: Clarified, selection: Selection, limit: float, work: PathLike | None
-) -> Generator[Concepts, None, None]:
+def list_lattice(table: Clarified, selection: Selection, limit: float, work: PathLike | None) -> Generator[Concepts]:
     """A lattice is checked against the limit before its first concept is given out, and again as it is listed."""
     walker = selection.walker(table, limit=limit)
     if Walker(table, limit=limit).run(EFFORT_PER_SLICE):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import pyarrow as pa
@@ -16,27 +16,26 @@ from flowcore.stage import Stage
 if TYPE_CHECKING:
     from boaflow.models.model import Model
 
-Job = TypeVar("Job")
 Measurements = list[dict[str, Any]]
 
 
 @lru_cache(maxsize=1)
-def _loaded(stored: StoredModel) -> "Model":
+def _loaded(stored: StoredModel) -> Model:
     import torch
 
     torch.set_num_threads(1)
     return stored.load()
 
 
-def _do(work: Callable[["Model", Job], Measurements], stored: StoredModel, job: Job) -> pa.Table:
+def _do[Job](work: Callable[[Model, Job], Measurements], stored: StoredModel, job: Job) -> pa.Table:
     return pa.table({"rows": [work(_loaded(stored), job)]})
 
 
-def run_experiment(
+def run_experiment[Job](
     run: RunFolder,
     title: str,
     stored: StoredModel,
-    work: Callable[["Model", Job], Measurements],
+    work: Callable[[Model, Job], Measurements],
     jobs: Sequence[Job],
     *inputs: object,
 ) -> pd.DataFrame:

@@ -44,7 +44,7 @@ def _do(work: Work, table: Clarified, span: Span) -> pa.Table:
     return work(writable(table), span)
 
 
-def _without_storing(walk: Callable[[Span], pa.Table], spans: ListedItems) -> Generator[pa.Table, None, None]:
+def _without_storing(walk: Callable[[Span], pa.Table], spans: ListedItems) -> Generator[pa.Table]:
     with progress_bar("enumerate", len(spans.keys), "subtrees") as bar:
         for rows in Scheduler(lambda job: walk(job.load()), spans, RayData()).run(np.arange(len(spans.keys))):
             yield rows

@@ -42,7 +42,7 @@ def _with_distance(name: object, distance: float) -> str:
 def nearest_sentences(embedding: Embedding, name: str) -> Iterator[str]:
     for kind in embedding.kinds_of(name):
         found = embedding.neighbours(name, kind=kind)
-        listed = ", ".join(map(_with_distance, found["name"], found["distance"]))
+        listed = ", ".join(map(_with_distance, found["name"], found["distance"], strict=True))
         yield f"Nearest to the {kind} {_text(name)}: {listed or 'it is the only one'}."
 
 
@@ -82,7 +82,7 @@ def _neighbour_tables(findings: EmbeddingFindings) -> Iterator[Table]:
         names = getattr(findings.embedding.context, side)
         shown = (slice(_MOST_ROWS), slice(_MOST_NEIGHBOURS))
         rows = [
-            [_text(name), *map(_with_distance, map(names.__getitem__, near), far)]
+            [_text(name), *map(_with_distance, map(names.__getitem__, near), far, strict=True)]
             for name, near, far in zip(names, lines[shown], distances[shown], strict=False)
         ]
         header = [side[:-1].title(), *["Nearest", "Second", "Third"][: lines.shape[1]]]

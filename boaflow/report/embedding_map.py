@@ -51,6 +51,6 @@ def embedding_map(frames: Sequence[pd.DataFrame], neighbours: Sequence[Nearest],
     """`frames` have the `name`, `x` and `y` of the objects, and of the attributes."""
     if max(map(len, frames)) > _MOST_POINTS:
         caption += f" The map and its search have only the first {_MOST_POINTS:,} points of a kind."
-    content = {"sides": list(map(_side, frames, neighbours))}
+    content = {"sides": list(map(_side, frames, neighbours, strict=True))}
     style, script = ((files("boaflow.report") / f"embedding_map.{end}").read_text("utf-8") for end in ("css", "js"))
     return Interactive(_MARKUP, content, style, script, caption)

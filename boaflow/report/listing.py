@@ -120,7 +120,7 @@ def write_listing(batches: Iterable[Batch], columns: Columns, file: Location | N
         names = [arrow.strings(side) for side in columns.names]
         schema = pa.schema(dict.fromkeys(columns.titles, pa.large_list(pa.large_string())) | dict(columns.measures))
         tables = (
-            pa.table([*map(arrow.lists, batch[:2], names), *columns.typed(batch[2:])], schema=schema)
+            pa.table([*map(arrow.lists, batch[:2], names, strict=True), *columns.typed(batch[2:])], schema=schema)
             for batch in batches
         )
         write_parquet(file, schema, tables)

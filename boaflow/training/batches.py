@@ -1,16 +1,13 @@
 """Labelled contexts in batches of one shape."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 COLUMNS = ["split", "objects", "attributes", "table", "co_intent", "concepts"]
-
-AnyBatch = TypeVar("AnyBatch", bound=tuple[Any, ...])
-"""A named tuple of arrays, each with a row for each context."""
 
 
 class Batch(NamedTuple):
@@ -19,7 +16,7 @@ class Batch(NamedTuple):
     concepts: np.ndarray
 
 
-def rows(batch: AnyBatch, chosen: np.ndarray | slice) -> AnyBatch:
+def rows[AnyBatch: tuple[Any, ...]](batch: AnyBatch, chosen: np.ndarray | slice) -> AnyBatch:
     return type(batch)(*(part[chosen] for part in batch))
 
 
@@ -38,11 +35,13 @@ def by_shape(contexts: pa.Table, split: str) -> list[Batch]:
     return groups
 
 
-def batch_counts(groups: Sequence[AnyBatch], sizes: Sequence[int]) -> list[int]:
+def batch_counts[AnyBatch: tuple[Any, ...]](groups: Sequence[AnyBatch], sizes: Sequence[int]) -> list[int]:
     return [-(-len(group[0]) // size) for group, size in zip(groups, sizes, strict=True)]
 
 
-def epoch_batches(groups: Sequence[AnyBatch], sizes: Sequence[int], random: np.random.Generator) -> Iterator[AnyBatch]:
+def epoch_batches[AnyBatch: tuple[Any, ...]](
+    groups: Sequence[AnyBatch], sizes: Sequence[int], random: np.random.Generator
+) -> Iterator[AnyBatch]:
     """Every context once, in batches of up to its group's size."""
     plan = [
         (group, chosen)

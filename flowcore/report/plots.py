@@ -3,11 +3,11 @@
 import io
 import warnings
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from flowcore.report.page import Picture
 
-Figure: TypeAlias = Any
+type Figure = Any
 """matplotlib's, which is imported only to draw: a refusal or a worker should not wait for it."""
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.

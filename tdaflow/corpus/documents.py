@@ -67,7 +67,7 @@ class Documents:
     def __len__(self) -> int:
         return len(self.points)
 
-    def __getitem__(self, chosen: np.ndarray) -> "Documents":
+    def __getitem__(self, chosen: np.ndarray) -> Documents:
         return Documents(
             self.rows[chosen], self.ids.take(chosen), self.points[chosen], self.reason_of[chosen], self.reasons
         )
@@ -77,10 +77,10 @@ class Documents:
         return np.flatnonzero(self.reason_of == _USED)
 
     @cached_property
-    def used(self) -> "Documents":
+    def used(self) -> Documents:
         return self[self.used_positions] if self.reason_of.any() else self
 
-    def skipping(self, reasons: Mapping[int, str]) -> "Documents":
+    def skipping(self, reasons: Mapping[int, str]) -> Documents:
         """`reasons` are by position."""
         if not reasons:
             return self
@@ -104,7 +104,7 @@ class Documents:
         firsts[order] = order[is_first][is_first.cumsum() - 1]
         return firsts
 
-    def without_repeats(self, source: str) -> "Documents":
+    def without_repeats(self, source: str) -> Documents:
         """Skip each row that repeats an earlier one. Two different rows with one id are refused."""
         firsts = self.first_with_same_id()
         if not len(repeats := np.flatnonzero(firsts != np.arange(len(self)))):

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import islice
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from tdaflow.corpus.records import optional_column
 from tdaflow.corpus.tables.table import cell_text
 
 _BYTES_PER_ROW_GROUP, _CELLS_LOOKED_AT = 4 << 20, 1000
-_Column: TypeAlias = pa.Array | pa.ChunkedArray
+type _Column = pa.Array | pa.ChunkedArray
 _Columns = list[tuple[str, _Column]]
 
 
@@ -72,7 +72,7 @@ def _array(cells: Any) -> _Column:
         array = pa.array(cells, from_pandas=True)
         if not isinstance(array.type, pa.BaseExtensionType):  # pandas' own would read as numbers
             return array
-    except (pa.ArrowException, UnicodeError, OverflowError, TypeError):  # values of several types, or of no Arrow type
+    except pa.ArrowException, UnicodeError, OverflowError, TypeError:  # values of several types, or of no Arrow type
         pass
     return pa.array([None if _is_missing(cell) else cell_text(cell) for cell in cells], pa.large_string())
 

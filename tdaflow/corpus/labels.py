@@ -43,7 +43,7 @@ class Label:
         distinct, ranks = np.unique(self.targets()[rows, 0], return_inverse=True)
         return 10 * ranks // len(distinct)
 
-    def in_classes(self) -> "Label":
+    def in_classes(self) -> Label:
         """A number as its two halves."""
         if not self.is_number:
             return self

@@ -1,18 +1,16 @@
 """Batches that need no padding."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import numpy as np
 import torch
 
 from flowcore.errors import is_out_of_memory
 
-Sentence = TypeVar("Sentence")
 _CPU_TOKENS_PER_THREAD, _GPU_TOKENS = 1024, 32_768
 
 
-def _in_halves_if_need_be(embed: Callable[[list[Sentence]], np.ndarray], batch: list[Sentence]) -> np.ndarray:
+def _in_halves_if_need_be[Sentence](embed: Callable[[list[Sentence]], np.ndarray], batch: list[Sentence]) -> np.ndarray:
     try:
         return embed(batch)
     except Exception as error:
@@ -23,7 +21,7 @@ def _in_halves_if_need_be(embed: Callable[[list[Sentence]], np.ndarray], batch: 
     return np.concatenate([_in_halves_if_need_be(embed, half) for half in (batch[:middle], batch[middle:])])
 
 
-def by_equal_length(
+def by_equal_length[Sentence](
     embed: Callable[[list[Sentence]], np.ndarray], sentences: Sequence[Sentence], lengths: np.ndarray, on_cpu: bool
 ) -> np.ndarray:
     """Every sentence's vector, from calls of `embed` on sentences that have one number of tokens."""

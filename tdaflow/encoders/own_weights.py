@@ -26,7 +26,7 @@ class OwnWeights:
     """A predictor in format 1 knows its encoder by a fingerprint that leaves out files that these refer to."""
 
     @classmethod
-    def of(cls, encoder: str, *files: Path, referred_to: Sequence[Path] = ()) -> "OwnWeights":
+    def of(cls, encoder: str, *files: Path, referred_to: Sequence[Path] = ()) -> OwnWeights:
         contents = [(file.name, file_digest(file)) for file in [*files, *referred_to]]
         fingerprints = digest(encoder, contents), digest(encoder, contents[: len(files)])
         return cls(f"tdaflow.encoders.{encoder}", tuple(file.absolute() for file in files), *fingerprints)

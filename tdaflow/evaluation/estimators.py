@@ -54,7 +54,7 @@ class Estimator:
     """Changes with its parameters, and with the files of its code."""
 
     @classmethod
-    def of(cls, name: str, estimator: Any, seed: int) -> "Estimator":
+    def of(cls, name: str, estimator: Any, seed: int) -> Estimator:
         """Any `random_state` that is None becomes the seed."""
         from sklearn.base import clone, is_classifier, is_regressor
 

@@ -29,7 +29,7 @@ class Prediction(NamedTuple):
         varies = (targets != targets[0]).any()
         return 1 - squared_errors(targets, self.values).sum() / variations(targets).sum() if varies else np.nan
 
-    def only(self, chosen: np.ndarray) -> "Prediction":
+    def only(self, chosen: np.ndarray) -> Prediction:
         return self._replace(rows=self.rows[chosen], values=self.values[chosen])
 
     def scores(self) -> dict[str, float]:
@@ -52,7 +52,7 @@ def predicted_codes(values: np.ndarray, threshold: float) -> np.ndarray:
 
 def mean_auc(targets: np.ndarray, values: np.ndarray) -> float:
     """The mean area under the ROC curve of the targets that have both answers; NaN if none has."""
-    areas = np.array(list(map(roc_auc, targets.T, values.T)))
+    areas = np.array(list(map(roc_auc, targets.T, values.T, strict=True)))
     return float(np.nanmean(areas)) if np.isfinite(areas).any() else np.nan
 
 

@@ -55,13 +55,13 @@ class DescribedCorpus:
     def has_texts(self) -> bool:
         return bool(self.used.numbers("characters").any())
 
-    def adding(self, source: Source, identity: str, rows: Rows) -> "DescribedCorpus":
+    def adding(self, source: Source, identity: str, rows: Rows) -> DescribedCorpus:
         return replace(self, outputs={**self.outputs, source: Output(identity, rows)})
 
     def _outputs_of(self, chosen: np.ndarray) -> dict[Source, Output]:
         return {source: Output(identity, rows[chosen]) for source, (identity, rows) in self.outputs.items()}
 
-    def skipping(self, reasons: Mapping[int, str], prefix: str = "") -> "DescribedCorpus":
+    def skipping(self, reasons: Mapping[int, str], prefix: str = "") -> DescribedCorpus:
         """`reasons` are by position among the used documents."""
         if not reasons:
             return self
@@ -70,15 +70,15 @@ class DescribedCorpus:
         kept = np.delete(np.arange(len(positions)), list(reasons))
         return replace(self, documents=documents, outputs=self._outputs_of(kept))
 
-    def only(self, chosen: np.ndarray) -> "DescribedCorpus":
+    def only(self, chosen: np.ndarray) -> DescribedCorpus:
         """Some of the used documents."""
         return replace(self, documents=self.used[chosen], notices=(), outputs=self._outputs_of(chosen))
 
-    def parts(self) -> list["DescribedCorpus"]:
+    def parts(self) -> list[DescribedCorpus]:
         """The used documents, a part of a result table at a time."""
         return list(map(self.only, row_blocks(np.arange(len(self.used)), _DOCUMENTS_PER_PART)))
 
-    def batches(self) -> list["DescribedCorpus"]:
+    def batches(self) -> list[DescribedCorpus]:
         """The used documents, as many at a time as are easily held in memory."""
         sizes = self.used.points.clip(min=_FEWEST_POINTS_COUNTED)
         return list(map(self.only, blocks_by_size(np.arange(len(sizes)), sizes, _POINTS_AT_ONCE)))

@@ -59,7 +59,7 @@ class TaskColumns:
     """A column and a value."""
 
     @classmethod
-    def of(cls, corpus: Corpus, settings: StudySettings) -> "TaskColumns":
+    def of(cls, corpus: Corpus, settings: StudySettings) -> TaskColumns:
         labels = label_columns(corpus, settings.label)
         controls = list(dict.fromkeys(corpus.column(name, "--control") for name in settings.control))
         if both := [name for name in controls if name in labels]:

@@ -53,7 +53,7 @@ class PersistenceSettings(NamedTuple):
         """A document's key seeds its sample."""
         degrees = dict.fromkeys(map(degree_column, range(self.maxdim + 1)), _NUMBERS)
         schema = pa.schema(degrees | {"loops": pa.list_(_LOOP)} | SUMMARY_COLUMNS)
-        return pa.Table.from_pylist(list(map(self._row, keys, clouds)), schema)
+        return pa.Table.from_pylist(list(map(self._row, keys, clouds, strict=True)), schema)
 
 
 def stacked(column: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:

@@ -49,7 +49,7 @@ class RipsPersistence(_Stateless, auto_wrap_output_keys=None):  # type: ignore[c
             self._sklearn_output_config = {"transform": transform}  # the attribute that `clone` copies
         return self
 
-    def transform(self, X: Iterable[ArrayLike]) -> "list[np.ndarray] | pd.Series":
+    def transform(self, X: Iterable[ArrayLike]) -> list[np.ndarray] | pd.Series:
         found = []
         for number, cloud in enumerate(X):
             try:

@@ -34,11 +34,11 @@ class Representation(NamedTuple):
     sigma: float | None
 
     @classmethod
-    def of(cls, encoder: str, metric: str, vectoriser: str, **settings: Any) -> "Representation":
+    def of(cls, encoder: str, metric: str, vectoriser: str, **settings: Any) -> Representation:
         used = {name: value if name in VECTORISERS[vectoriser].takes else None for name, value in settings.items()}
         return cls(encoder, metric, vectoriser, **used)
 
-    def vectorise(self, bars: "Bars", window: "Window") -> "np.ndarray":
+    def vectorise(self, bars: Bars, window: Window) -> np.ndarray:
         function, takes = VECTORISERS[self.vectoriser]
         arguments = self._asdict() | {"window": window}
         return pkgutil.resolve_name(function)(bars, **{name: arguments[name] for name in takes})

@@ -88,7 +88,7 @@ def seaweedfs():
         names = [f"{server}.port{kind}" for server in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]
         options = "-s3 -s3.port.iceberg=0 -master.telemetry=false -master.volumeSizeLimitMB=64 -volume.max=30"
         options += " -volume.minFreeSpace=0 -master.raftHashicorp -master.electionTimeout=1s"
-        listening = [f"-ip={address}", f"-ip.bind={address}", *map("-{}={}".format, names, ports)]
+        listening = [f"-ip={address}", f"-ip.bind={address}", *map("-{}={}".format, names, ports, strict=True)]
         return [program, "server", f"-dir={folder}", *options.split(), *listening]
 
     return command

@@ -121,7 +121,10 @@ def read_scaled(source: Source, layout: str, choice: Choice, missing: Any) -> Co
     titles = headers or [str(number) for number in range(len(rows[0].cells))]
     if not choice.is_all_nominal:
         titles = distinct_titles(titles)
-    columns = [one.without(missing) for one in map(Column.of_cells, titles, columns_of(rows[header:], len(titles)))]
+    columns = [
+        one.without(missing)
+        for one in map(Column.of_cells, titles, columns_of(rows[header:], len(titles)), strict=True)
+    ]
     names = given_names_column(source, rows[0])
     if names is None and layout != "matrix":
         names = 0 if layout == "table" else _find_names(source, headers, columns, choice)

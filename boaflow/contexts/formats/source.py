@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,6 @@ from boaflow.contexts.context import Context
 from boaflow.contexts.sets import sets_from_pairs
 from flowcore.errors import UserError, shown
 from flowcore.input_files import decoded
-
-Part = TypeVar("Part")
 
 
 class ReadOptions(NamedTuple):
@@ -50,7 +48,7 @@ class Source:
     def add_notice(self, notice: str, line: int | None = None) -> None:
         self.notices.append(f"{self._at(line)}: {notice}.")
 
-    def chosen_part(self, parts: Sequence[tuple[str, Part]], kind: str) -> Part:
+    def chosen_part[Part](self, parts: Sequence[tuple[str, Part]], kind: str) -> Part:
         """The only one of some named parts, or the one that `--part` gives."""
         if (number := self.options.part or int(len(parts) == 1)) in range(1, len(parts) + 1):
             return parts[number - 1][1]

@@ -95,7 +95,7 @@ class Choice(NamedTuple):
     of_column: dict[str, Scale]
 
     @classmethod
-    def of(cls, given: Any) -> "Choice":
+    def of(cls, given: Any) -> Choice:
         """From `SCALE` or `COLUMN:SCALE`, from a mapping of columns to scales, or from a list of those."""
         scales: dict[str, Scale] = {}
         for column, written in _entries(given):

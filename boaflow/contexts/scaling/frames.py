@@ -72,7 +72,7 @@ def _column(title: str, series: pd.Series) -> Column:
     series = _as_in_a_file(series)
     try:
         codes, values = series.factorize()
-    except (TypeError, NotImplementedError):  # lists and other cells that cannot be hashed
+    except TypeError, NotImplementedError:  # lists and other cells that cannot be hashed
         codes, values = series.map(str, na_action="ignore").factorize()
     if values.dtype.kind in "iuf":
         numbers = _numbers(values, bool((codes == MISSING).any()))

@@ -1,12 +1,10 @@
 """A walk's whole state. It lives in arrays, so a walk can pause, grow its buffers and go on."""
 
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from flowcore.kernels import compiled, step
-
-State = TypeVar("State", bound=NamedTuple)
 
 SMALL = 15
 """The most rows of a node whose subtree is closed at once."""
@@ -125,7 +123,7 @@ def fits_arenas(w: Walk, bits: int, ints: int) -> bool:
     return bits <= len(w.bits) and ints <= len(w.ints)
 
 
-def with_doubled(state: State, *names: str) -> State:
+def with_doubled[State: NamedTuple](state: State, *names: str) -> State:
     """The same state, with twice the room in these arrays."""
     arrays = {name: getattr(state, name) for name in names}
     return state._replace(**{name: np.concatenate([array, np.empty_like(array)]) for name, array in arrays.items()})

@@ -53,7 +53,7 @@ def transcript_counts(text: str, sentences: Sequence[str]) -> np.ndarray:
 
 
 def measure(texts: Sequence[str], sentences: Sequence[Sequence[str]]) -> np.ndarray:
-    return np.array(list(map(transcript_counts, texts, sentences)))
+    return np.array(list(map(transcript_counts, texts, sentences, strict=True)))
 
 
 def columns(counts: np.ndarray, fold: Fold) -> np.ndarray:

@@ -119,7 +119,11 @@ class Training:
         targets = [_regression_targets(label, self._rows) for label in self.labels]
         weights = self._weights(joined := np.hstack(targets))
         cuts = np.cumsum([own.shape[1] for own in targets])[:-1]
-        fits = map(RidgeFit, *(np.split(part, cuts, axis=-1) for part in self._ridge(weights).fit(joined, PENALTIES)))
+        fits = map(
+            RidgeFit,
+            *(np.split(part, cuts, axis=-1) for part in self._ridge(weights).fit(joined, PENALTIES)),
+            strict=True,
+        )
         for label, own, fit in zip(self.labels, targets, fits, strict=True):
             plainer = self._plainer(label, own, fit)
             yield label.name, self._head(label, *plainer or (weights, fit), is_easy=plainer is not None)

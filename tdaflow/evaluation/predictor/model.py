@@ -31,7 +31,7 @@ def _blocks(
         if BLOCKS[name].reads != "diagrams":
             blocks[name] = values
             continue
-        for place, vectors in enumerate(map(representation.vectorise, values, windows), 1):
+        for place, vectors in enumerate(map(representation.vectorise, values, windows, strict=True), 1):
             blocks[f"{name}, part {place}" if len(windows) > 1 else name] = vectors
     return blocks
 

@@ -76,7 +76,7 @@ class Comparison(NamedTuple):
         return self._replace(influences=self.influences * np.sqrt(factor), continuity=self.continuity * factor)
 
     @classmethod
-    def mean(cls, comparisons: Sequence["Comparison"]) -> Self:
+    def mean(cls, comparisons: Sequence[Comparison]) -> Self:
         gains, influences, are_tested, continuities = zip(*comparisons, strict=True)
         return cls(fmean(gains), np.mean(influences, axis=0), np.any(are_tested, axis=0), fmean(continuities))
 
