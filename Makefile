@@ -2,7 +2,7 @@ PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
 
-.PHONY: setup lint test test-slow test-versions demo bench-setup
+.PHONY: setup lint test test-boaflow test-others test-slow test-versions demo bench-setup
 
 setup: .venv/installed .venv/seaweedfs
 
@@ -25,8 +25,15 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: lint
-	$(BIN)/pytest
+# Most tests use one core, so two halves run side by side.
+test: setup
+	$(MAKE) --jobs 2 --keep-going test-boaflow test-others
+
+test-boaflow: lint
+	$(BIN)/pytest tests/boaflow boaflow/contexts boaflow/lattice docs
+
+test-others: setup
+	$(BIN)/pytest tests tdaflow/corpus tdaflow/topology --ignore tests/boaflow
 
 test-slow: setup
 	$(BIN)/pytest -m slow

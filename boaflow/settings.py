@@ -11,7 +11,7 @@ from boaflow.contexts.generators import GENERATORS, check_generator
 from boaflow.contexts.scaling.choice import SCALES, checked_scales
 from boaflow.lattice.limits import MOST_KEPT, MOST_LISTED, MOST_ORDERED, RANKINGS
 from boaflow.lattice.support import checked_support
-from boaflow.models.limits import USUAL_SHARE
+from boaflow.models.limits import LARGEST_SHARE, USUAL_SHARE
 from flowcore.settings import Encoding, Quoting, Settings, Several, Where, in_words, one_of
 
 _LONGEST_SIDE = 5000
@@ -280,7 +280,9 @@ class EmbedSettings(ReadSettings, _ModelSettings):
 
 class CompleteSettings(ReadSettings, _ModelSettings):
     top: int = Field(100_000, ge=1, le=10_000_000, description="write the N likeliest blanks")
-    share: float = Field(USUAL_SHARE, gt=0, lt=1, title="X", description="the share of crosses thought to be missing")
+    share: float = Field(
+        USUAL_SHARE, gt=0, le=LARGEST_SHARE, title="X", description="the share of crosses thought to be missing"
+    )
 
 
 class DemoSettings(Settings):

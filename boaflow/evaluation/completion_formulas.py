@@ -26,14 +26,21 @@ def formula_scores(
     """Each formula's name, and its scores for some rows of a table that is no wider than tall."""
     cells, gram = table[rows].toarray().astype(float), (table.T @ table).toarray().astype(float)
     sizes, (squares, axes) = gram.diagonal(), np.linalg.eigh(gram)
-    yield "row mean times column mean", cells.sum(axis=1, keepdims=True) * sizes
+    row_sizes, column_sizes = np.broadcast_arrays(cells.sum(axis=1, keepdims=True), sizes)
+    yield "row mean times column mean", row_sizes * column_sizes
+    # Hiding a cross shortens its lines, and can empty one.
+    yield f"{row_kind} with few crosses", -row_sizes
+    yield f"{column_kind} with few crosses", -column_sizes
+    yield "both with few crosses", -row_sizes * column_sizes
+    is_empty = row_sizes * column_sizes == 0
     for rank in _RANKS:
         # At full rank every blank scores 0, and rounding errors must not rank them.
         yield f"SVD of rank {rank}", (cells @ axes[:, -rank:] @ axes[:, -rank:].T).round(9)
     for penalty in _PENALTIES:
         inverse = axes / (squares + penalty) @ axes.T
         solved = cells @ inverse
-        yield f"EASE over {column_kind}, penalty {penalty}", cells - solved / inverse.diagonal()
+        yield f"EASE over {column_kind}, penalty {penalty}", (ease := cells - solved / inverse.diagonal())
+        yield f"empty lines first and then EASE, penalty {penalty}", np.where(is_empty, ease.max(initial=0) + 1, ease)
         leverages = (solved * cells).sum(axis=1, keepdims=True)
         yield f"EASE over {row_kind}, penalty {penalty}", cells - penalty * solved / (1 - leverages)
     cosines = (gram - np.diag(sizes)) / np.sqrt(np.outer(sizes, sizes)).clip(min=1)

@@ -101,7 +101,7 @@ class LinkTask:
             trained, untrained, self.extents, "object2vec", _EPOCHS, random
         ).items():
             classifier = make_pipeline(StandardScaler(), LogisticRegression(solver="newton-cholesky"))
-            search = GridSearchCV(classifier, {"logisticregression__C": np.logspace(-3, 2, 6)}, cv=_FOLDS)
+            search = GridSearchCV(classifier, {"logisticregression__alpha": np.logspace(3, -2, 6)}, cv=_FOLDS)
             scaler, regression = search.fit(vectors[pairs].prod(axis=1, dtype=float), is_linked).best_estimator_
             # The regression is bilinear in the two vectors, so one matrix product scores every pair.
             weights = regression.coef_[0] / scaler.scale_

@@ -31,7 +31,11 @@ class Space(NamedTuple):
     weights: str
     """A digest of the model's weights. Roles compare if it is the same."""
     axes: str
-    """A digest of the vectors that first had these axes. Positions compare if it is the same."""
+    """A digest of the vectors that first had these axes. Each placing adds `/` and a digest of its own."""
+
+    def shares_axes(self, other: Space) -> bool:
+        """Two placings in one embedding can take the same unused axis for different things."""
+        return self.axes.startswith(other.axes) or other.axes.startswith(self.axes)
 
 
 def _checked(what: str, value: str, known: tuple[str, ...]) -> str:
@@ -91,8 +95,10 @@ class Embedding:
             return nearest(self.roles[side][lines], other.roles[side], count, left_out)
         if not self.space.position_axes:
             raise UserError("the paper's model gives no positions; compare with by='role'")
-        if other.space.axes != self.space.axes:
-            raise UserError("the two embeddings have different axes; embed one `like` the other, or use by='role'")
+        if not self.space.shares_axes(other.space):
+            raise UserError(
+                "the two embeddings have different axes; embed one `like` the other, place one in the other, or use by='role'"
+            )
         return nearest_by_cosine(self.positions[side][lines], other.positions[side], count, left_out)
 
     def neighbours(

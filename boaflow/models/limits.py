@@ -1,12 +1,15 @@
 """What completion and link prediction take. Settings read this, so it imports neither torch nor numpy."""
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 from flowcore.errors import UserError, shown
 
 USUAL_SHARE = 0.1
 """The completion network's logits are for a table that has lost this share of its crosses."""
+LARGEST_SHARE = 0.25
+"""The network saw no larger share in training, and its probabilities for one are far too low."""
 MOST_LINKED = 5000
 _SHORTER_SIDE, _LONGER_SIDE, _MOST_CELLS = 3000, 1_000_000, 100_000_000
 
@@ -35,8 +38,11 @@ def check_completable(shape: tuple[int, int], what: str) -> None:
 
 
 def check_share(share: float) -> None:
-    if not 0 < share < 1:
-        raise UserError(f"the share of missing crosses must lie between 0 and 1, not {shown(share)}")
+    if not (isinstance(share, Real) and 0 < float(share) <= LARGEST_SHARE):
+        raise UserError(
+            f"the share of missing crosses must be above 0 and at most {LARGEST_SHARE}, not {shown(share)}; "
+            "if more are missing, use the order of the blanks, which is the same for any share"
+        )
 
 
 def check_linkable(objects: int, what: str) -> None:

@@ -86,7 +86,9 @@ class Model:
 
     @cached_property
     def _weights_digest(self) -> str:
-        return digest(*(values.numpy() for values in self.network.state_dict().values()))
+        """Of the weights that shape the vectors."""
+        weights = self.network.state_dict().items()
+        return digest(*(values.numpy() for name, values in weights if not name.startswith(("completion.", "links."))))
 
     def _as_embedding(self, context: Context, objects: np.ndarray, attributes: np.ndarray) -> Embedding:
         position_axes = 0 if isinstance(self.network, BagOfAttributes) else RANK

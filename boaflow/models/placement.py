@@ -14,6 +14,7 @@ from boaflow.contexts.sets import Sets, classes_of_equal_sets, joined, sets_from
 from boaflow.models.alignment import required_shared_lines
 from boaflow.models.embedding import Embedding
 from boaflow.models.spectrum import spectral_coordinates
+from flowcore.digests import digest
 from flowcore.errors import UserError, shown
 
 _ROUNDING = 1e-11
@@ -56,7 +57,7 @@ def with_new_lines(earlier: Context, later: Context) -> Context:
     return Context.from_rows(sets_from_pairs(rows, columns, len(names[0])), *names)
 
 
-def _shares(lines: np.ndarray) -> np.ndarray:
+def _line_weights(lines: np.ndarray) -> np.ndarray:
     """One over the number of lines that equal each. The model counts equal lines once."""
     class_of = classes_of_equal_sets(sets_from_table(np.ascontiguousarray(lines)), True)[0]
     return 1 / np.bincount(class_of)[class_of]
@@ -101,11 +102,11 @@ def placed(
     scales, roles = decoder_scales(attributes)[:, None].astype(float), attributes[:, axes:]
     rows, columns = earlier.positions.objects.astype(float), earlier.positions.attributes * scales[:width]
 
-    new_columns, residual = _least_squares(rows, _shares(table[:height, :width]), table[:height, width:].T)
+    new_columns, residual = _least_squares(rows, _line_weights(table[:height, :width]), table[:height, width:].T)
     row_changes, column_changes = _on_unused_axes(residual.T, rows, columns)
     rows, columns = rows + row_changes, np.vstack([columns, new_columns + column_changes])
 
-    shares = _shares(table[:height].T)
+    shares = _line_weights(table[:height].T)
     new_rows, residual = _least_squares(columns, shares, table[height:])
     row_changes, column_changes = _on_unused_axes(residual, rows, columns)
     rows, columns = np.vstack([rows, new_rows + row_changes]), columns + column_changes
@@ -113,4 +114,5 @@ def placed(
     crossed = table[height:] * shares
     new_roles = crossed @ roles / crossed.sum(axis=1, keepdims=True).clip(min=np.finfo(float).tiny)
     objects = np.hstack([rows, np.vstack([earlier.roles.objects, new_roles])], dtype=np.float32)
-    return Embedding(objects, np.hstack([columns / scales, roles], dtype=np.float32), context, earlier.space)
+    space = earlier.space._replace(axes=f"{earlier.space.axes}/{digest(*context.rows, context.shape)[:8]}")
+    return Embedding(objects, np.hstack([columns / scales, roles], dtype=np.float32), context, space)

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from boaflow.models.model import Model
 
 _BLANK = np.dtype([("probability", float), ("object", np.int32), ("attribute", np.int32)])
-_CHECKED_CROSSES, _MOST_REPEATS = 10_000, 20
+_CHECKED_CROSSES, _CHECKED_CELLS, _MOST_REPEATS = 10_000, 1_000_000, 20
 
 
 def _likeliest(parts: list[np.ndarray], count: int) -> np.ndarray:
@@ -54,10 +54,15 @@ def _blocks_with_progress(model: Model, context: Context, share: float) -> Itera
             bar.update(block.crosses.size)
 
 
-def _checked(model: Model, context: Context) -> pd.DataFrame:
+def _hidden_cross_scores(model: Model, context: Context) -> pd.DataFrame:
     """The model beside its controls, on this context. A small one needs more repeats."""
-    repeats = min(-(-_CHECKED_CROSSES // context.crosses), _MOST_REPEATS)
-    return pd.DataFrame(row for repeat in range(repeats) for row in CompletionTask(context).measure(model, (0, repeat)))
+    affordable = max(_CHECKED_CELLS // (context.shape[0] * context.shape[1]), 1)
+    repeats, rows = min(-(-_CHECKED_CROSSES // context.crosses), _MOST_REPEATS, affordable), []
+    with progress_bar("check", repeats, "repeats", SILENT_SECONDS) as bar:
+        for repeat in range(repeats):
+            rows += CompletionTask(context).measure(model, (0, repeat))
+            bar.update()
+    return pd.DataFrame(rows)
 
 
 def complete(
@@ -80,6 +85,6 @@ def complete(
         columns = {kind: np.array(list(map(str, some)), object)[blanks[kind]] for kind, some in names.items()}
         frames = {"missing": pd.DataFrame(columns | {"probability": blanks["probability"]})}
         with run.timed("check"):
-            frames["completion"] = _checked(model, context)
+            frames["completion"] = _hidden_cross_scores(model, context)
         write_frames(run, frames)
         return run.conclude(completion_page(settings, context, frames, stored, run.seconds), frames)

@@ -19,6 +19,7 @@ from boaflow.settings import EmbedSettings
 from flowcore.errors import UserError
 from flowcore.location import Location, PathLike
 from flowcore.outcome import Outcome
+from flowcore.parquet import read_parquet
 from flowcore.progress import SILENT_SECONDS, progress_bar
 from flowcore.record import REPORT
 from flowcore.row_blocks import row_blocks
@@ -101,6 +102,9 @@ def embed(
         frames = embedding_frames(embedding)
         for side in SIDES:
             frames[side][["x", "y"]] = (getattr(embedding, side) - plane[0]) @ plane[1:].T
+            if like and settings.place:  # the map's plane may use the axes that placing has taken
+                places = read_parquet(like / f"{side}.parquet", ["x", "y"]).to_pandas()
+                frames[side].loc[places.index, ["x", "y"]] = places
         if earlier and not settings.place:
             frames["objects"]["moved"], frames["attributes"]["moved"] = distances_moved(embedding, earlier)
         frames["neighbours"] = _neighbours_frame(frames, neighbours)

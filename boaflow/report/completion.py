@@ -40,11 +40,12 @@ def hidden_crosses(rows: pd.DataFrame) -> tuple[str, Section]:
     answer = (
         f"With {USUAL_SHARE:.0%} of the crosses hidden, the model finds them with an AUC of "
         f"{aucs['model'].mean():.3f}. The best of {len(formulas)} formulas, chosen in hindsight, has "
-        f"{formulas.iloc[0]:.3f}, and the untrained model {aucs[UNTRAINED].mean():.3f}."
+        f"{formulas.iloc[0]:.3f}."
     )
     repeats = len(aucs["model"])
     caption = (
         "The AUC is the chance that a hidden cross ranks above a true blank. Each formula has its best setting. "
+        "The untrained model's order has an arbitrary direction, so read its AUC by the distance from 0.5. "
         + (f"Intervals are 95%, over {repeats} choices of hidden crosses." if repeats > 1 else "")
     )
     lines = [[name, with_interval(aucs[name])] for name in ["model", UNTRAINED, *shown]]

@@ -105,8 +105,8 @@ def test_too_large_a_context_and_an_impossible_share_are_refused(model):
     for shape in [(3001, 3001), (200_000, 600), (2, 1_000_001)]:
         with pytest.raises(UserError, match="completion takes up to"):
             model.predict_missing(scipy.sparse.csr_array(shape))
-    with pytest.raises(UserError, match="between 0 and 1"):
-        model.predict_missing([[1, 0]], share=1)
+    with pytest.raises(UserError, match=r"at most 0\.25"):
+        model.predict_missing([[1, 0]], share=0.3)
 
 
 def test_a_model_of_format_1_gives_its_answers_and_says_what_it_lacks(model, tmp_path):

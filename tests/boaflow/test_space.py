@@ -247,3 +247,12 @@ def test_the_command_refuses_what_it_cannot_align_with(first_run, capsys):
     record = json.loads(Path("first/run.json").read_text())
     Path("first/run.json").write_text(json.dumps({key: record[key] for key in record if key != "space"}))
     assert "earlier shapeflow" in error("--like", "first")
+
+
+def test_two_placings_in_one_embedding_compare_with_it_but_not_with_each_other():
+    model = boaflow.load_model()
+    earlier = model.embed(boaflow.random_context(60, 8))
+    first, second = (model.place_attribute(earlier, "new", range(start, start + 10)) for start in (0, 30))
+    assert first.neighbours(3, 1, kind="attribute", among=earlier)["name"].tolist() == [3]
+    with pytest.raises(UserError, match="different axes"):
+        first.neighbours("new", among=second)

@@ -154,6 +154,7 @@ def test_a_finished_model_outlasts_an_interrupted_training(straight, options, tm
     assert "from before its latest run" in find_model(out).name
 
 
+@pytest.mark.slow
 def test_a_finished_model_outlasts_a_training_that_diverges(straight, options, tmp_path):
     shutil.copytree(straight.out, out := tmp_path / "out")
     with pytest.raises(UserError, match=r"diverged in epoch \d+.*lower --learning-rate"):

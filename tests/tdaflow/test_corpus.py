@@ -158,6 +158,7 @@ def test_a_rating_past_any_float_is_named(tmp_path, read_documents):
 
 @settings(max_examples=1500)
 @given(st.sampled_from(list(WHOLE.items())), st.data())
+@pytest.mark.slow
 def test_a_damaged_corpus_gives_documents_or_our_own_error(tmp_path, read_documents, file, data):
     name, text = file
     start, noise = data.draw(st.integers(0, len(text))), "".join(data.draw(st.lists(PIECES, max_size=5)))

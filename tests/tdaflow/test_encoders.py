@@ -147,6 +147,7 @@ def test_a_router_model_is_cut_at_the_limit_of_its_route(reference, sentences, t
 
 
 @pytest.mark.usefixtures("minilm")
+@pytest.mark.slow
 def test_a_cached_model_asks_the_hub_nothing_and_an_absent_one_gives_up_soon():
     code = """
 import os, time, tdaflow, tdaflow.encoders.sentence_transformer

@@ -47,6 +47,7 @@ def test_new_clouds_are_predicted_and_other_kinds_are_refused(first, rings, essa
 
 
 @pytest.mark.usefixtures("private_ray")
+@pytest.mark.slow
 def test_a_label_with_one_class_in_some_folds_is_still_scored(rings, tmp_path):
     table = rings(12, 3)
     table.assign(label=table["id"] == "3-0").to_parquet(tmp_path / "a.parquet")

@@ -98,6 +98,7 @@ def test_each_documents_longest_loops_are_stored_as_sentences(first, table):
     np.testing.assert_allclose(stored["persistence"], [loop.death - loop.birth for loop in loops], atol=1e-6)
 
 
+@pytest.mark.slow
 def test_settings_of_the_shapes_are_axes_that_embed_nothing_again(table, resumable):
     axes = {"metric": ["angular", "cosine"], "vectoriser": ["image", "betti", "entropy"], "sigma": [0.01, 0.05]}
     result = study(table, resumable, classifier="logistic", no_controls=True, degree=[0, 1, 2], **axes)
@@ -147,6 +148,7 @@ def test_white_space_changes_no_probability(first, tmp_path):
     assert rows.groupby(["label", "class"])["probability"].agg(np.ptp).max() < 1e-6
 
 
+@pytest.mark.slow
 def test_the_predictor_learns_no_layout_though_the_study_sees_it(first, table, resumable):
     laid_out = table.assign(text=table["text"].mask(table["id"] < "006", table["text"].str.replace("was ", "was\n\n")))
     result = study(laid_out, resumable, classifier="ridge", baseline="tfidf", predictor_block=PREDICTOR_BLOCKS)
@@ -155,6 +157,7 @@ def test_the_predictor_learns_no_layout_though_the_study_sees_it(first, table, r
     np.testing.assert_allclose(ours, earlier, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_an_encoder_that_cannot_read_the_texts_gives_no_answer(tmp_path):
     random, characters = np.random.default_rng(0), list("鲸珊瑚潮汐港礁锚豚屿")
     texts = ["".join("".join(random.choice(characters, 6)) + "。" for _ in range(5)) for _ in range(12)]
@@ -182,6 +185,7 @@ def test_the_report_opens_with_the_answer_and_nothing_stored_is_a_pickle(first):
     }
 
 
+@pytest.mark.slow
 def test_a_data_frame_needs_no_file_and_the_result_shows_itself_in_a_notebook(first, table, resumable):
     result = tdaflow.run(table, resumable / "out", **OPTIONS)
     assert computed(result) == {"embedded": 0, "scored": 0}

@@ -204,6 +204,7 @@ def test_blobs_that_differ_only_in_spread_get_a_no():
     assert skills["topology alone"] > 0.3
 
 
+@pytest.mark.slow
 def test_what_a_control_or_the_words_count_explains_is_not_topologys():
     holes = np.random.default_rng(0).permutation(ALONE % 10) / 9
     clouds, is_ring = rings(holes), holes > 0.5
