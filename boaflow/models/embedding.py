@@ -97,7 +97,7 @@ class Embedding:
             raise UserError("the paper's model gives no positions; compare with by='role'")
         if not self.space.shares_axes(other.space):
             raise UserError(
-                "the two embeddings have different axes; make one from the other, with `like` or placing, or use by='role'"
+                "the two embeddings have different axes; make one from the other, as with `like`, or use by='role'"
             )
         return nearest_by_cosine(self.positions[side][lines], other.positions[side], count, left_out)
 
