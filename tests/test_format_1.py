@@ -37,6 +37,7 @@ def test_a_predictor_gives_its_probabilities():
 
 
 @pytest.mark.usefixtures("private_ray")
+@pytest.mark.slow
 def test_a_study_resumes_to_its_results():
     before = record("study")
     expected = {

@@ -36,7 +36,7 @@ TESTS = [
 def lower_bounds():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     requirements = project["dependencies"] + project["optional-dependencies"]["use"]
-    return [re.sub(r"(\[.*\])?>=([\w.]+).*", r"==\2", requirement) for requirement in requirements]
+    return [re.sub(r"(\[.*\])?>=([\w.]+).*", r"==\2", one) for one in requirements if ">=" in one]
 
 
 def passes(pins):

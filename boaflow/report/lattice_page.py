@@ -28,7 +28,7 @@ _MEASURES = (
 
 
 class Scope(NamedTuple):
-    """Which of a context's concepts a run scope."""
+    """Which of a context's concepts a run kept."""
 
     min_support: int
     by: str

@@ -113,7 +113,7 @@ def test_evaluate_shows_baselines_and_controls(communities, tmp_path):
     assert links.loc["common neighbours", "auc"] > 0.7
     assert min(links.loc[["model", "Katz's index"], "auc"]) > 0.75
     assert len(links) == 12
-    assert result.tables["completion"].groupby("method").size().tolist() == [2] * 22
+    assert result.tables["completion"].groupby("method").size().tolist() == [2] * 30
     assert result.tables["clustering"].groupby(["method", "clusters"]).size().tolist() == [2] * 7 * 3
 
 

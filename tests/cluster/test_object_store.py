@@ -101,6 +101,7 @@ def fetched(uri, folder):
 
 
 @ON_BOTH
+@pytest.mark.slow
 def test_what_is_deleted_is_gone_and_may_be_deleted_again_or_become_a_file(folder):
     for _ in range(2):
         (folder / "a/b/c").write_bytes(b"c")

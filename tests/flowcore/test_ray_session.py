@@ -196,7 +196,8 @@ def test_the_bootstrap_file_is_what_stops_the_metadata_lookup(tmp_path, monkeypa
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs symbolic links")
-@pytest.mark.parametrize("work", ["task", pytest.param("training", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("work", ["task", "training"])
+@pytest.mark.slow
 def test_two_threads_share_a_ray_under_a_python_with_a_space_in_its_path_and_a_url_in_ray_address(tmp_path, work):
     (spaced := tmp_path / "My Projects").symlink_to(sys.prefix)
     python = spaced / Path(sys.executable).relative_to(sys.prefix)

@@ -53,6 +53,7 @@ def jobs_on_workers(outcome, stage):
 
 
 @pytest.mark.usefixtures("as_if_large")
+@pytest.mark.slow
 def test_workers_read_the_parts_and_write_folders_that_pandas_opens(small, table, tmp_path):
     for number, (_, rows) in enumerate(table.groupby(pd.factorize(table["id"])[0] // 10)):
         rows.to_parquet(tmp_path / f"{number}.parquet")
@@ -64,6 +65,7 @@ def test_workers_read_the_parts_and_write_folders_that_pandas_opens(small, table
 
 @pytest.mark.usefixtures("as_if_large")
 @pytest.mark.skipif(not Path("/proc/self/cwd").exists(), reason="needs a path that differs between processes")
+@pytest.mark.slow
 def test_a_corpus_that_only_the_driver_sees_is_read_there(small, table, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     table.to_parquet("private.parquet")
@@ -72,6 +74,7 @@ def test_a_corpus_that_only_the_driver_sees_is_read_there(small, table, tmp_path
     assert_same_features(found, small)
 
 
+@pytest.mark.slow
 def test_a_dataset_keeps_its_order_and_may_have_tensor_columns(small, table, tmp_path):
     def as_tensors(batch):
         return batch | {"vector": np.stack(batch["vector"])}
@@ -83,6 +86,7 @@ def test_a_dataset_keeps_its_order_and_may_have_tensor_columns(small, table, tmp
     assert not dataset.context.execution_options.preserve_order
 
 
+@pytest.mark.slow
 def test_predictions_in_parts_are_those_of_one_file(small, tmp_path, request):
     corpus = Path(small.out).with_name("rings.parquet")
     whole = tdaflow.predict(small.out, corpus, tmp_path)

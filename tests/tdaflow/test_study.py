@@ -202,6 +202,7 @@ def test_a_finished_run_computes_nothing_again(first, table, resumable):
     pd.testing.assert_frame_equal(again.scores, first.scores)
 
 
+@pytest.mark.slow
 def test_a_changed_grid_rescores_only_its_classifier(table, resumable):
     assert computed(study(table, resumable, grid={"logistic": {"c": 1}})) == {"embedded": 0, "scored": 5 * 3}
 
@@ -267,6 +268,7 @@ def test_a_result_of_the_folder_cannot_be_its_corpus(resumable):
     assert loops.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_a_large_corpus_has_doc2vec_fitted_on_a_sample(table, resumable, monkeypatch):
     monkeypatch.setattr(doc2vec, "SAMPLE_DOCUMENTS", 24)
     monkeypatch.setattr(doc2vec, "SAMPLE_CHARACTERS", 1)
