@@ -27,15 +27,16 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Most tests use one core, so two halves run side by side.
+# Tests without Ray use one core, so two halves run side by side. Ray's workers would starve beside them.
 test: setup
-	$(MAKE) --jobs 2 --keep-going test-boaflow test-others
+	$(MAKE) --jobs 2 --output-sync=target test-boaflow test-others
+	$(BIN)/pytest -m 'ray and not slow'
 
-test-boaflow: lint
-	$(BIN)/pytest tests/boaflow boaflow/contexts boaflow/lattice docs
+test-boaflow: setup
+	$(BIN)/pytest -m 'not ray and not slow' tests/boaflow boaflow/contexts boaflow/lattice docs
 
-test-others: setup
-	$(BIN)/pytest tests tdaflow/corpus tdaflow/topology --ignore tests/boaflow
+test-others: lint
+	$(BIN)/pytest -m 'not ray and not slow' tests tdaflow/corpus tdaflow/topology --ignore tests/boaflow
 
 test-slow: setup
 	$(BIN)/pytest -m slow

@@ -30,6 +30,14 @@ LAW = "judge statute verdict appeal witness contract jury lawyer trial evidence 
 FRAMES = ["The {} was near the {}.", "Nobody expected a {} after the {}!", "Is a {} really like a {}?"]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        starts_its_own = hasattr(getattr(item, "module", None), "ray_session") or "ray_session" in item.path.name
+        if starts_its_own or "private_ray" in getattr(item, "fixturenames", ()):
+            item.add_marker(pytest.mark.ray)
+
+
 @pytest.fixture(scope="session")
 def make_essays():
     """Made-up documents whose `label` is their topic, and whose `coin` is noise."""

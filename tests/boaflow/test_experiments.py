@@ -104,6 +104,7 @@ def test_link_prediction_trains_on_nothing_from_after_the_cut(communities):
 
 
 @pytest.mark.usefixtures("private_ray")
+@pytest.mark.slow
 def test_evaluate_shows_baselines_and_controls(communities, tmp_path):
     boaflow.write_context(boaflow.random_context(30, 12, 0.4), tmp_path / "small.cxt")
     options = {"clustering": tmp_path / "small.cxt", "links": communities[0], "years": communities[1], "repeats": 2}
@@ -118,6 +119,7 @@ def test_evaluate_shows_baselines_and_controls(communities, tmp_path):
 
 
 @pytest.mark.usefixtures("private_ray")
+@pytest.mark.slow
 def test_ablate_measures_every_axis_beside_the_controls_and_resumes(tmp_path):
     options = {"size": [10, 300], "size_samples": 2, "density": [0.2, 0.6], "density_samples": 5, "concept_samples": 30}
     result = boaflow.ablate(out=tmp_path, **options)

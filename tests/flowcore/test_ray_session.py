@@ -172,6 +172,7 @@ def test_a_private_ray_stays_on_loopback_calls_nobody_and_leaves_nothing_whateve
     assert result.stderr == ""
 
 
+@pytest.mark.slow
 def test_a_local_cluster_is_as_private_and_its_jobs_have_the_users_home(mocked):
     result, log = mocked(CLUSTER)
     facts = json.loads(result.stdout)

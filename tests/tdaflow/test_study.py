@@ -207,6 +207,7 @@ def test_a_changed_grid_rescores_only_its_classifier(table, resumable):
     assert computed(study(table, resumable, grid={"logistic": {"c": 1}})) == {"embedded": 0, "scored": 5 * 3}
 
 
+@pytest.mark.slow
 def test_only_a_changed_text_is_embedded_again(first, table, resumable):
     table = table.assign(text=table["text"].mask(table["id"] == "003", table["text"] + " One more."))
     result = study(table, resumable, classifier="logistic")
